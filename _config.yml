@@ -2,6 +2,8 @@ title: The Worked Transformer
 author: The Worked Transformer contributors
 copyright: "2026"
 only_build_toc_files: true
+# Without this, Sphinx walks through all of .venv.
+exclude_patterns: [".*", _build]
 
 # The one place that says where the course lives. Set it with: make url URL=https://github.com/...
 repository:
@@ -39,7 +41,6 @@ sphinx:
       - sphinx_book_theme
       - sphinx-mathjax-offline
       - tools.sphinx_extension
-    # Without this, Sphinx reads all of .venv.
     include_patterns: ["book/*.md", "book/*.ipynb", "exercises/*.ipynb"]
     html_static_path: [book/_static]
     html_css_files: [course.css]

@@ -13,6 +13,18 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _quick_compilation():
+    """Tiny models spend their time compiling. These flags cut that to a tenth, and slow the steps.
+
+    XLA reads them once, when it is first used. Lessons train for longer, so they go without.
+    """
+    flags = "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XLA_FLAGS", flags)
+        yield
+
+
 @pytest.fixture(scope="session")
 def reference():
     """The cases in a file of tests/reference, by its name."""

@@ -6,7 +6,6 @@ import re
 import shutil
 from pathlib import Path
 
-import jax
 import numpy as np
 import pytest
 from safetensors import safe_open
@@ -59,14 +58,6 @@ def test_a_checkpoint_opens_whole_and_writes_its_recorded_text(recorded):
     assert result["log_prob"] == pytest.approx(expected["log_prob"], abs=1e-4)
 
 
-@pytest.fixture
-def _quick_compilation():
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", False)
-
-
-@pytest.mark.usefixtures("_quick_compilation")
 def test_an_interrupted_run_ends_where_it_would_have(recorded):
     before = load_file("run/training.safetensors")["losses"]
     result = worked(recorded["train"])

@@ -1,7 +1,6 @@
 import os
 from pathlib import Path
 
-import jax
 import pytest
 
 from worked.checkpoints import new_model
@@ -9,14 +8,6 @@ from worked.routing import Routing, olmo2
 from worked.training import Corpus, random_windows
 
 TEXT = "ROMEO: the quick brown fox jumps over the lazy dog.\n" * 40
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _quick_compilation():
-    """Tiny models spend their time compiling, and most of that goes on optimising."""
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", False)
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import os
 import subprocess
 import sys
 import time
@@ -24,7 +23,7 @@ def file(tmp_path, text):
 
 
 def test_a_killed_run_resumes_to_the_same_model_which_runs_without_jax(worked, file, tmp_path):
-    command = ["train", "dagformer", "--corpus", file, "--steps", "200", *SMALL, "--out"]
+    command = ["train", "dagformer", "--corpus", file, "--steps", "80", *SMALL, "--out"]
     whole, cut = tmp_path / "whole", tmp_path / "cut"
     status, printed = worked(*command, whole)
     assert (status, printed.count("nats a character")) == (0, 2)
@@ -33,9 +32,8 @@ def test_a_killed_run_resumes_to_the_same_model_which_runs_without_jax(worked, f
     stall = "import os, time; calls = []; sync = os.fsync\n"
     stall += "os.fsync = lambda f: calls.append(f) or (time.sleep(600) if calls[2:] else sync(f))\n"
     script = stall + "from worked.cli import main; main()"
-    environment = os.environ | {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
     arguments = [sys.executable, "-c", script, *command, cut, "--save-every", "30"]
-    with subprocess.Popen(arguments, env=environment, stderr=subprocess.DEVNULL) as child:
+    with subprocess.Popen(arguments, stderr=subprocess.DEVNULL) as child:
         while not ((cut / "model.safetensors").exists() and any(cut.glob(".training*"))):
             assert child.poll() is None
             time.sleep(0.05)

@@ -3,8 +3,3 @@
 A submission's kernel only calls the student's functions and reports what they returned. The marks
 are worked out in this process, where nothing that the notebook does can reach them.
 """
-
-import sys
-
-# If Jupyter has brought this in, nbformat's import of it takes seconds, for a check it never makes.
-sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
