@@ -8,6 +8,7 @@ from worked import interpret, sudoku
 from worked.checkpoints import Model
 from worked.core import Recorder
 from worked.core.arrays import Array
+from worked.interpret.edits import unit_length
 from worked.sudoku.boards import checked
 
 ALIGNED = 0.5  # halfway from attending evenly to attending to one region alone
@@ -66,14 +67,17 @@ def patching(model: Model, puzzles: Array, site: str, directions: Array) -> dict
     x, y = clean[site], interpret.read(model, later, site)[site]
     cells, digits = np.divmod(moves, layout.side)
     units, kept = layout.units_of[cells], legal[rows, moves]
-    patched = interpret.moved_along(x, y, directions[units, digits[:, None]])
-    other = interpret.moved_along(x, y, directions[units, (digits[:, None] + 1) % layout.side])
+    own, others = (unit_length(directions[units, digits[:, None] - back]) for back in (0, 1))
+    patched = interpret.moved_along(x, y, own)
+    # The same amounts as the patch. Along another digit's directions y is no different from x.
+    other = x + (own @ (y - x)[..., None] * others).sum(axis=1)
     noise = interpret.random_like(patched - x)
     changes = {"patched": patched, "random": x + noise, "other digit": other}
     found = {"puzzles": kept.sum(), "logit": clean["logits"][rows, moves][kept].mean()}
     for name, values in changes.items():
         logits = interpret.read(model, prompts, patch={site: values})["logits"]
         best = logits[:, : layout.placements].argmax(axis=1)
+        found[f"{name} length"] = np.linalg.norm(values - x, axis=1)[kept].mean()
         found[f"{name} drop"] = (clean["logits"] - logits)[rows, moves][kept].mean()
         found[f"{name} changed"] = (best != moves)[kept].mean()
         found[f"{name} legal"] = legal[rows, best][kept].mean()

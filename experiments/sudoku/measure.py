@@ -2,6 +2,7 @@
 
 FOLDER holds the runs of experiments.sudoku.train. Each model's results are kept there, in a file of
 their own. They replace those of the same name in the package's data, as do the shipped models.
+A shipped model can be measured again without its run.
 Trained weights are rounded to float16 first, as they are shipped. Every puzzle is from a test
 grid, except those by which the shipped 4x4 seed is chosen.
 """
@@ -21,6 +22,7 @@ from worked.checkpoints import Model, load_model, save_model
 from worked.core.arrays import Array
 from worked.models.storage import SHIPPED, write_atomically
 
+RECORD = SHIPPED / "sudoku-study.json"
 PUZZLES, PATCHED = 2000, 300
 LATER = (4, 8, 12, 16, 20)  # moves into the solve
 
@@ -85,6 +87,8 @@ def _circuits(model: Model, side: int, count: int, traces: int) -> dict[str, Any
 
 
 def _run(folder: Path) -> dict[str, Any]:
+    if not (folder / "run.json").exists():
+        sys.exit(f"error: {folder} holds no run. Make it with experiments.sudoku.train")
     run = json.loads((folder / "run.json").read_bytes())
     if len(run["losses"]) < run["plan"]["steps"]:
         sys.exit(f"error: {folder} has not finished training")
@@ -92,13 +96,21 @@ def _run(folder: Path) -> dict[str, Any]:
     return {"run": run}
 
 
-def _rounded(folder: Path) -> Model:
+def _record() -> dict[str, Any]:
+    return dict(json.loads(RECORD.read_bytes())) if RECORD.exists() else {}
+
+
+def _trained(folder: Path) -> tuple[dict[str, Any], Model]:
+    """A run and its model, in float16. A shipped model stands in for a run that is not here."""
+    if not folder.exists() and (known := _record().get(folder.name, {})).get("shipped"):
+        return {"run": known["run"]}, load_model(known["run"]["preset"])
+    found = _run(folder)
     save_model(load_model(folder), folder / "float16.safetensors", np.float16)
-    return load_model(folder / "float16.safetensors")
+    return found, load_model(folder / "float16.safetensors")
 
 
 def averaging(folder: Path) -> dict[str, Any]:
-    found, model, (puzzles, _) = _run(folder), _rounded(folder), sudoku.generate(6, PUZZLES)
+    (found, model), (puzzles, _) = _trained(folder), sudoku.generate(6, PUZZLES)
     harder, _ = sudoku.generate(6, 200, rules="hidden")
     found |= {"puzzles": PUZZLES, "solved": analysis.solved(model, puzzles)}
     found["hidden singles"] = {"puzzles": len(harder), "solved": analysis.solved(model, harder)}
@@ -116,11 +128,13 @@ def controls() -> dict[str, Any]:
 
 
 def paper_recipe(side: int, folder: Path) -> dict[str, Any]:
-    found, model = _run(folder), _rounded(folder)
+    found, model = _trained(folder)
     puzzles, _ = sudoku.generate(side, 500, rules="hidden")
     tuning = analysis.alignments(model, sudoku.generate(side, 500, 0, "hidden", "tune")[0])
     found["best score on tuning grids"] = max(head["score"] for head in tuning)
     found |= {"puzzles": len(puzzles), "solved": analysis.solved(model, puzzles)}
+    start = sudoku.untrained(found["run"]["preset"], found["run"]["seed"])
+    found["best score untrained"] = max(h["score"] for h in analysis.alignments(start, puzzles))
     return found | _circuits(model, side, 300, 200)
 
 
@@ -146,16 +160,18 @@ def _short(value: Any) -> Any:
 
 
 def gather(folder: Path) -> None:
-    found = {file.stem: json.loads(file.read_bytes()) for file in sorted(folder.glob("*.json"))}
-    shipped = {"sudoku6": "sudoku6-0"} if "sudoku6-0" in found else {}
-    if seeds := [name for name in found if name.startswith("sudoku4")]:
-        shipped["sudoku4"] = max(seeds, key=lambda name: found[name]["best score on tuning grids"])
-    for preset, name in shipped.items():
-        found[name]["shipped"] = True
-        save_model(load_model(folder / name), SHIPPED / f"{preset}.safetensors", np.float16)
-    file = SHIPPED / "sudoku-study.json"
-    record = (json.loads(file.read_bytes()) if file.exists() else {}) | found
-    write_atomically(file, f"{json.dumps(dict(sorted(record.items())), indent=1)}\n".encode())
+    """Put the folder's results in the record, and ship the best of each preset that is at hand."""
+    found = {file.stem: json.loads(file.read_bytes()) for file in folder.glob("*.json")}
+    record = _record()
+    at_hand = sorted(found.keys() | {name for name in record if record[name].pop("shipped", None)})
+    record |= found
+    for preset in ("sudoku4", "sudoku6"):
+        if runs := [name for name in at_hand if name.rpartition("-")[0] == preset]:
+            best = max(runs, key=lambda name: record[name].get("best score on tuning grids", 0))
+            record[best]["shipped"] = True
+            if best in found and (folder / best).exists():
+                save_model(load_model(folder / best), SHIPPED / f"{preset}.safetensors", np.float16)
+    write_atomically(RECORD, f"{json.dumps(dict(sorted(record.items())), indent=1)}\n".encode())
 
 
 def main(folder: Path, names: list[str]) -> None:

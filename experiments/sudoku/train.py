@@ -17,7 +17,7 @@ from worked.sudoku.presets import PRESETS, batches, untrained
 RUNS: dict[str, tuple[str, int, dict[str, Any]]] = {
     "sudoku6-0": ("sudoku6", 0, {}),
     **{f"sudoku4-{seed}": ("sudoku4", seed, {}) for seed in range(3)},
-    "sudoku6-paper-0": ("sudoku6-paper", 0, {}),
+    "sudoku6-paper-0": ("sudoku6-paper", 0, {"steps": 24_000}),
     "sudoku9-0": ("sudoku9", 0, {"steps": 10, "batch": 2, "warmup": 2}),
 }
 SAVE_EVERY = 250

@@ -5,6 +5,7 @@ import pytest
 
 from experiments.sudoku import analysis
 from worked import interpret, sudoku
+from worked.checkpoints import new_model
 
 SITE = "layers.0.residual1"
 PUZZLES, _ = sudoku.generate(4, 400, split="train")
@@ -32,7 +33,11 @@ def test_probes_find_nothing_before_attention_nor_about_other_boards():
 
 def test_patching_works_along_the_probes_and_not_along_features_that_nothing_reads(probes):
     found = analysis.patching(PLANTED, PUZZLES[:60], SITE, probes[0].weights)
-    assert found["patched drop"] > max(100, 5 * abs(found["random drop"]))
+    assert found["patched drop"] > 100
+    # A control must push as hard as the patch does, or it is bound to find nothing.
+    for control in ("random", "other digit"):
+        assert found[f"{control} length"] == pytest.approx(found["patched length"], rel=0.1)
+        assert found["patched drop"] > 5 * abs(found[f"{control} drop"])
     unread = np.eye(PLANTED.config.width)[np.tile(sudoku.features(4)["digit"], (12, 1))]
     found = analysis.patching(PLANTED, PUZZLES[:60], SITE, unread)
     assert found["patched drop"] == pytest.approx(0, abs=0.01)
@@ -43,7 +48,9 @@ def test_the_aligned_heads_are_the_planted_ones():
     aligned = [head for head in heads if head["score"] >= analysis.ALIGNED]
     expected = [(0, unit, sudoku.Layout(4).unit_name(unit)) for unit in range(12)]
     assert [(head["layer"], head["head"], head["region"]) for head in aligned] == expected
-    assert max(head["score"] for head in analysis.alignments(BLANK, PUZZLES)) < 0.15
+    # Small random weights attend almost evenly. Those that training starts from do not.
+    for model, most in [(new_model(BLANK.config), 0.15), (BLANK, analysis.ALIGNED)]:
+        assert max(head["score"] for head in analysis.alignments(model, PUZZLES)) < most
 
 
 def test_ablating_a_head_frees_its_own_unit_and_an_idle_head_changes_nothing():

@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from worked import sudoku
-from worked.checkpoints import load_model
+from worked import sudoku, training
+from worked.checkpoints import load_model, new_model
+from worked.errors import InputError
+from worked.models import named_arrays
 from worked.routing import Routing, count_parameters
 from worked.sudoku import presets
 from worked.sudoku.generator import split_of
@@ -67,6 +69,32 @@ def test_a_short_run_moves_the_weights_and_its_model_can_be_asked(
     (file := tmp_path / "p.txt").write_text("".join(map(str, sudoku.generate(small.side, 1)[0][0])))
     status, printed = worked("sudoku", "solve", file, "--with", "trained", "--model", tmp_path)
     assert (status, printed[:34]) == (1, "error: line 1: the model got stuck")
+
+
+def test_the_papers_recipe_starts_each_matrix_with_a_variance_of_one_over_its_inputs():
+    for name, array in named_arrays(sudoku.untrained("sudoku4").params):
+        if array.ndim == 2:
+            inputs = 256 if ".down." in name else 64
+            assert array.var() * inputs == pytest.approx(1, abs=0.15), name
+
+
+def test_a_run_that_began_from_the_first_releases_weights_carries_on(tmp_path, monkeypatch):
+    small = replace(presets.PRESETS["sudoku4"], layers=1, width=8, hidden=8, steps=3, batch=2)
+    monkeypatch.setitem(presets.PRESETS, "sudoku4", small)
+    today = sudoku.untrained("sudoku4")
+    earlier = replace(new_model(today.config), notes=today.notes)
+    run = presets.batches(small, 0), training.Recipe(3)
+
+    def stop(losses):
+        raise KeyboardInterrupt
+
+    for name, model in [("earlier", earlier), ("other", sudoku.untrained("sudoku4", seed=1))]:
+        with pytest.raises(KeyboardInterrupt):
+            training.train(model, *run, folder=tmp_path / name, save_every=1, progress=stop)
+    _, losses = training.train(today, *run, folder=tmp_path / "earlier")
+    assert losses == training.train(earlier, *run)[1] != training.train(today, *run)[1]
+    with pytest.raises(InputError, match="its starting weights is"):
+        training.train(today, *run, folder=tmp_path / "other")
 
 
 def test_options_for_text_are_refused(worked, tmp_path):

@@ -60,6 +60,13 @@ def gain(name: str) -> float:
     return float(".attn." not in name or name.startswith(("layers.0.attn.v", "layers.0.attn.o")))
 
 
+def _deviation(plan: Preset, name: str, inputs: int) -> float:
+    """How large a matrix starts. From GPT-2's 0.02, so narrow a model learns far more slowly."""
+    if plan.averaging:
+        return 0.1 if name == "tokens" else gain(name) / math.sqrt(inputs)
+    return 1 / math.sqrt(plan.width if name in ("tokens", "positions") else inputs)
+
+
 def untrained(preset: str, seed: int = 0) -> Model:
     """The model that `worked train PRESET` starts from: the control for a trained one."""
     if preset not in PRESETS:
@@ -73,9 +80,9 @@ def untrained(preset: str, seed: int = 0) -> Model:
     )
     model = new_model(config, seed=seed)
     model.notes["preset"] = preset
-    for name, array in named_arrays(model.params) if plan.averaging else []:
+    for name, array in named_arrays(model.params):
         if array.ndim == 2:  # it was drawn with a deviation of 0.02
-            array *= (0.1 if name == "tokens" else gain(name) / math.sqrt(len(array))) / 0.02
+            array *= _deviation(plan, name, len(array)) / 0.02
     return model
 
 

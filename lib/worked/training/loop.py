@@ -113,7 +113,7 @@ def train(
 
     if folder is not None:
         folder, run = Path(folder), resume.identity(model, batch_at(0), recipe, seed)
-        (params, memory), losses = resume.load_state(folder, run, (params, memory))
+        (params, memory), losses = resume.load_state(folder, model, run, (params, memory))
         folder.mkdir(parents=True, exist_ok=True)  # find out now if it cannot be made
 
     for step in range(len(losses), recipe.steps):

@@ -9,7 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from worked.checkpoints import Model, describe
+from worked.checkpoints import Model, describe, new_model
 from worked.errors import InputError
 from worked.models.storage import read_arrays, write_arrays
 from worked.training.corpus import Batch
@@ -18,16 +18,16 @@ from worked.training.recipe import Recipe
 STATE_FILE = "training.safetensors"
 
 
+def _digest(tree: Any) -> str:
+    data = b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(tree))
+    return hashlib.sha256(data).hexdigest()
+
+
 def identity(model: Model, first: Batch, recipe: Recipe, seed: int) -> dict[str, Any]:
     """What makes a run this run, as flat JSON."""
-
-    def digest(tree: Any) -> str:
-        data = b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(tree))
-        return hashlib.sha256(data).hexdigest()
-
     about = describe(model)
     run = about["notes"] | about["routing"] | about["config"] | asdict(recipe) | {"seed": seed}
-    run |= {"starting weights": digest(model.params), "first batch": digest(first)}
+    run |= {"starting weights": _digest(model.params), "first batch": _digest(first)}
     return dict(json.loads(json.dumps(run)))
 
 
@@ -38,8 +38,17 @@ def save_state(folder: Path, run: dict[str, Any], state: Any, losses: list[float
     write_arrays(folder / STATE_FILE, "training", {"run": run}, arrays)
 
 
-def load_state(folder: Path, run: dict[str, Any], fresh: Any) -> tuple[Any, list[float]]:
-    """The saved state and losses of this run; `fresh` and none if it has not begun."""
+def _began_unscaled(saved: dict[str, Any], model: Model, seed: int) -> bool:
+    """Whether a Sudoku preset's run began from `new_model`'s weights, as in the first release."""
+    if "preset" not in model.notes:
+        return False
+    return saved.get("starting weights") == _digest(new_model(model.config, seed=seed).params)
+
+
+def load_state(
+    folder: Path, model: Model, run: dict[str, Any], fresh: Any
+) -> tuple[Any, list[float]]:
+    """The saved state and losses of this run of `model`; `fresh` and none if it has not begun."""
     path, advice = folder / STATE_FILE, "Give another folder, or delete this one to start again"
     if not path.exists():
         if any(folder.glob("*.safetensors")):
@@ -47,6 +56,8 @@ def load_state(folder: Path, run: dict[str, Any], fresh: Any) -> tuple[Any, list
         return fresh, []
     header, arrays = read_arrays(path, "training")
     saved = header["run"] if isinstance(header.get("run"), dict) else {}
+    if _began_unscaled(saved, model, run["seed"]):
+        saved["starting weights"] = run["starting weights"]
     for name, value in run.items():
         if saved.get(name) != value:
             change = f"{saved.get(name)!s:.16} there and {value!s:.16} here"
