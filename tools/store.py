@@ -9,17 +9,19 @@ from tempfile import TemporaryDirectory
 
 import nbformat
 from nbclient import NotebookClient
-from nbclient.exceptions import CellExecutionError
+from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
 from nbval.plugin import coalesce_streams
 
 from tools import book_notebooks
 from tools.notebook_rules import is_compared
 
+CELL_SECONDS = 600  # room for a first download of GPT-2
+
 
 def store(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
     with TemporaryDirectory() as empty:
-        NotebookClient(notebook, record_timing=False).execute(cwd=empty)
+        NotebookClient(notebook, record_timing=False, timeout=CELL_SECONDS).execute(cwd=empty)
     notebook.metadata.pop("widgets", None)  # with this, the site would fetch scripts to show them
     for cell in notebook.cells:
         if cell.cell_type == "code":
@@ -34,7 +36,7 @@ def main() -> None:
         print(f"Running {path.name}", flush=True)
         try:
             store(path)
-        except (CellExecutionError, OSError) as error:
+        except (CellExecutionError, CellTimeoutError, DeadKernelError, OSError) as error:
             sys.exit(f"error: {path} was left as it was.\n{error}")
 
 
