@@ -21,7 +21,9 @@ CELL_SECONDS = 600  # room for a first download of GPT-2
 def store(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
     with TemporaryDirectory() as empty:
-        NotebookClient(notebook, record_timing=False, timeout=CELL_SECONDS).execute(cwd=empty)
+        NotebookClient(
+            notebook, record_timing=False, timeout=CELL_SECONDS, shutdown_kernel="immediate"
+        ).execute(cwd=empty)
     notebook.metadata.pop("widgets", None)  # with this, the site would fetch scripts to show them
     for cell in notebook.cells:
         if cell.cell_type == "code":
