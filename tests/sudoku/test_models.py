@@ -52,13 +52,13 @@ def test_no_change_to_one_token_of_a_right_trace_passes_unless_it_ends_in_the_so
     assert (sudoku.replay(tokens, 4)[-1] == grid).all()
 
 
-@pytest.mark.parametrize(("side", "rules", "margin"), [(4, "hidden", 0.1), (6, "naked", 0.02)])
+@pytest.mark.parametrize(("side", "rules", "margin"), [(4, "hidden", 0.02), (6, "naked", 0.02)])
 def test_the_shipped_models_solve_fresh_puzzles_at_their_recorded_rate(side, rules, margin):
     (found,) = [m for n, m in studies.sudoku().items() if f"u{side}" in n and m.get("shipped")]
     puzzles, grids = sudoku.generate(side, 200, seed=7, rules=rules)
     played = sudoku.play(load_model(f"sudoku{side}"), puzzles)
     boards = np.array([sudoku.replay(tokens, side)[-1] for tokens in played])
-    rate = (boards == grids).all(axis=1).mean()  # a margin is about three standard errors
+    rate = (boards == grids).all(axis=1).mean()  # the margin is four puzzles
     assert rate == pytest.approx(found["solved"] / found["puzzles"], abs=margin)
 
 
@@ -69,7 +69,19 @@ def test_the_recorded_results_meet_the_courses_thresholds():
         assert trained["probes"][family]["exact"] >= 0.99
         assert control["probes"][family]["exact"] < 0.6
     for site in trained["sites"].values():
-        assert site["patching"]["patched drop"] >= 5 * abs(site["patching"]["random drop"])
+        patch = site["patching"]
+        assert patch["patched drop"] >= 5 * abs(patch["random drop"])
+        assert patch["patched drop"] >= 3 * abs(patch["other digit drop"])
+        for control in ("random", "other digit"):  # a gentler control would prove nothing
+            assert patch[f"{control} length"] == pytest.approx(patch["patched length"], rel=0.05)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_papers_recipe_solves_4x4_with_heads_that_remove_candidates(seed):
+    found = studies.sudoku()[f"sudoku4-{seed}"]
+    assert found["solved"] >= 0.97 * found["puzzles"]
+    assert found["heads"][0]["score"] >= analysis.ALIGNED > found["best score untrained"]
+    assert all(head["rise"][0] > 0 > head["rise"][1] for head in found["heads"])
 
 
 def test_the_recorded_heads_are_those_of_the_shipped_model():
