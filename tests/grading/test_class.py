@@ -75,7 +75,7 @@ def graded(tmp_path_factory, notebook, grade):
         ),
         "greedy.ipynb": notebook(
             feed_forward=function("feed_forward", "return [np.ones(10**6) for _ in range(300)]"),
-            output_line="while True: print('-' * 99999, flush=True)",
+            output_line="while True: print('-' * 99999)",
         ),
     }
     with zipfile.ZipFile(folder / "class.zip", "w") as archive:

@@ -31,6 +31,10 @@ _LAUNCH = (
     "import sys; sys.modules.update(debugpy=None, jedi=None); "
     "from ipykernel.kernelapp import launch_new_instance; launch_new_instance()"
 )
+_OPTIONS = (
+    *("-f", "{connection_file}", "--HistoryManager.enabled=False"),
+    "--IPKernelApp.outstream_class=worked_grader.batch.streams.Stream",
+)
 _QUIET = logging.Logger("worked_grader.kernel", logging.CRITICAL)  # a dead kernel is no news here
 
 
@@ -71,8 +75,7 @@ class Kernel:
             log=_QUIET,
         )
         assert self._manager.kernel_spec is not None
-        options = ["-f", "{connection_file}", "--HistoryManager.enabled=False"]
-        self._manager.kernel_spec.argv = [sys.executable, "-c", _LAUNCH, *options]
+        self._manager.kernel_spec.argv = [sys.executable, "-c", _LAUNCH, *_OPTIONS]
         # Kernels that start together cannot race for a socket file as they can for a port.
         if os.name == "posix" and len(os.fsencode(folder)) < 90:
             self._manager.transport, self._manager.ip = "ipc", str(folder / "socket")
