@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from tests.models import saved
 from worked import interpret
@@ -66,6 +67,28 @@ def test_a_patch_of_an_early_token_is_seen_at_a_later_one():
         patched = interpret.read(model, PROMPTS, patch=first, position=position, patch_position=0)
         wanted = interpret.read(model, others, position=position)
         assert np.allclose(patched["logits"], wanted["logits"], atol=1e-5)
+
+
+@pytest.mark.parametrize("config", [GPT2, OLMO, replace(GPT2, norm_at="sum")])
+@pytest.mark.parametrize(("position", "patch_position"), [(-1, None), (1, None), (2, 1), (1, 1)])
+def test_every_value_is_read_and_patched_as_in_a_whole_pass(config, position, patch_position):
+    model, tokens, whole = noisy(config), np.array([[5, 6, 7, 8], [3, 2, 1, 0]]), {}
+    model.logits(tokens, steps := Recorder())
+    places = {"position": position, "patch_position": patch_position}
+    at = position if patch_position is None else patch_position
+    for patched in steps:
+        new = np.random.default_rng(0).random(steps[patched][..., at, :].shape)
+
+        def hook(name, value, patched=patched, new=new):
+            whole[name] = value = value.copy()
+            if name == patched:
+                value[..., at, :] = new
+            return value
+
+        model.logits(tokens, hook)
+        found = interpret.read(model, tokens, *steps, patch={patched: new}, **places)
+        for name in steps:
+            assert np.allclose(found[name], whole[name][..., position, :], atol=1e-3), patched
 
 
 def test_attention_weights_go_back_as_they_came_out_of_prompts_of_any_length():
@@ -149,6 +172,14 @@ def test_scores_by_hand():
     choice = replace(probes, choice=True)
     assert choice.probabilities(p)[:, 0] == pytest.approx(softmax(p))
     assert choice.score(p[:3], [[0], [0], [1]]).accuracy == pytest.approx(2 / 3)
+
+
+@pytest.mark.parametrize("levels", [1, 3, 1000])
+def test_the_area_under_the_curve_is_scikit_learns_with_ties_too(levels):
+    rng = np.random.default_rng(levels)
+    x, labels = rng.integers(levels, size=(50, 2)) / levels, rng.random((50, 1, 2)) < 0.3
+    probes = interpret.Probes(np.eye(2)[None], np.zeros((1, 2)), choice=False)
+    assert probes.score(x, labels).auc == pytest.approx(roc_auc_score(labels[:, 0], x))
 
 
 def test_probes_cope_with_answers_and_features_that_never_change():

@@ -45,23 +45,25 @@ def read(
     found: dict[str, Array] = {}
     shapes: dict[str, tuple[int, ...]] = {}
     seen: dict[str, None] = {}
+    # After the last attention no position reads another, so only the one that is read goes on.
+    narrow = f"layers.{model.config.layers - 1}.residual1" if patch_position is None else None
 
     def hook(rows: Array, name: str, value: Array) -> Array:
         seen[name] = None
         each, heads = np.arange(len(rows)), (slice(None),) * name.endswith(BY_HEAD)
         if name in patch:
-            place, new = (each, *heads, patch_at[rows]), patch[name]
+            place, new = (each, *heads, patch_at[rows] % value.shape[1 + len(heads)]), patch[name]
             shape = shapes.setdefault(name, (len(prompts), *value[place].shape[1:]))
             if new.shape != shape:
                 raise InputError(f"the patch of {name} must be {shape}, not {new.shape}")
             value = value.copy()
             value[place] = new[rows, ..., : value.shape[-1]]
         if name in names or name == "logits":
-            picked = value[each, *heads, read_at[rows]]
+            picked = value[each, *heads, read_at[rows] % value.shape[1 + len(heads)]]
             if name not in found:
                 found[name] = np.zeros((len(prompts), *picked.shape[1:]), picked.dtype)
             found[name][rows, ..., : picked.shape[-1]] = picked
-        return value
+        return value[each, read_at[rows], None] if name == narrow else value
 
     for length in np.unique(lengths)[::-1]:  # the longest first: they set the arrays' sizes
         alike, step = np.flatnonzero(lengths == length), max(TOKENS // length, 1)

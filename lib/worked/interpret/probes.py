@@ -27,6 +27,11 @@ class Scores(NamedTuple):
     brier: float  # the mean squared error of the probabilities
 
 
+def _auc(true: Array, false: Array) -> float:
+    """The share of pairs that the true example wins, with half for a tie. `false` is sorted."""
+    return np.mean([false.searchsorted(true), false.searchsorted(true, "right")]) / len(false)
+
+
 def _checked(x: Array, labels: Array, used: Array | None) -> tuple[Array, Array, Array]:
     x, labels = as_float(x, "x").astype(float), np.asarray(labels)
     choice = labels.ndim == 2 and labels.dtype.kind in "iu"
@@ -67,9 +72,8 @@ class Probes:
             raise InputError(f"labels must be {p.shape[: 3 - self.choice]}, not {labels.shape}")
         truth = labels[..., None] == np.arange(p.shape[-1]) if self.choice else labels
         right = (p.argmax(axis=-1) == labels)[..., None] if self.choice else (p > 0.5) == truth
-        area = require("sklearn.metrics", "interpret").roc_auc_score
         pairs = ((truth[used[:, g], g, i], p[used[:, g], g, i]) for g, i in np.ndindex(p.shape[1:]))
-        areas = [area(y, guess) for y, guess in pairs if y.any() and not y.all()]
+        areas = [_auc(guess[y], np.sort(guess[~y])) for y, guess in pairs if 0 < y.sum() < len(y)]
         found = right[used], right[used].all(axis=-1), areas or np.nan, (p - truth)[used] ** 2
         return Scores(*(float(np.mean(values)) for values in found))
 
