@@ -31,8 +31,10 @@ def test_the_constructed_model_never_guesses():
     assert sudoku.fault(tokens, 4) == "with 15 cells empty, it found no forced move"
 
 
-def test_play_is_greedy_decoding_of_the_plain_logits():
-    model, (puzzles, _) = sudoku.untrained("sudoku4"), sudoku.generate(4, 5)
+def test_play_is_greedy_decoding_of_the_plain_logits(monkeypatch):
+    model, (puzzles, grids) = sudoku.untrained("sudoku4"), sudoku.generate(4, 7)
+    puzzles[0], puzzles[2, :8], puzzles[3] = grids[0], grids[2, :8], 0  # prompts of all lengths
+    monkeypatch.setattr("worked.sudoku.playing.ROWS", 4)
     for puzzle, played in zip(puzzles, sudoku.play(model, puzzles), strict=True):
         tokens = sudoku.prompt(puzzle)
         while len(tokens) < 18 and tokens[-1] != 68:

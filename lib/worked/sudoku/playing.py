@@ -6,7 +6,6 @@ from worked.checkpoints import Model
 from worked.core.arrays import Array
 from worked.errors import InputError
 from worked.models import Cache, decoder
-from worked.routing import make_router
 from worked.sudoku.boards import Layout, checked, checked_one
 from worked.sudoku.labels import candidates
 from worked.sudoku.solver import clue_tokens, replay
@@ -20,13 +19,15 @@ def prompt(puzzle: Array) -> list[int]:
     return [*clue_tokens(puzzle, layout), layout.clues_end]
 
 
-def _greedy(model: Model, tokens: Array, layout: Layout) -> list[list[int]]:
-    cache, router, new = Cache(), make_router(model.routing), tokens
-    while tokens.shape[1] <= model.config.context and not (tokens == layout.success).any(1).all():
-        logits = decoder(new, model.params, model.config, cache=cache, router=router)
-        new = logits[:, -1:].argmax(axis=-1)
-        tokens = np.concatenate([tokens, new], axis=1)
-    rows = tokens.tolist()
+def _greedy(model: Model, rows: list[list[int]], layout: Layout) -> list[list[int]]:
+    cache, params, config, router = Cache(), model.params, model.config, model.router
+    while min(map(len, rows)) <= config.context and not all(layout.success in row for row in rows):
+        end = min(map(len, rows))
+        new = np.array([row[cache.length : end] for row in rows])
+        logits = decoder(new, params, config, cache=cache, router=router, last_only=True)
+        for row, token in zip(rows, logits[:, 0].argmax(axis=-1).tolist(), strict=True):
+            if len(row) == end:  # or else its prompt is longer, and is still being read
+                row.append(token)
     return [row[: row.index(layout.success) + 1] if layout.success in row else row for row in rows]
 
 
@@ -38,13 +39,10 @@ def play(model: Model, puzzles: Array) -> list[list[int]]:
         raise InputError(f"puzzles must have shape (count, cells), but have {puzzles.shape}")
     if model.config.vocab != layout.vocab or model.characters:
         raise InputError(f"this is not a model of {layout.side}x{layout.side} Sudoku")
-    clues, traces = (puzzles > 0).sum(axis=1), dict[int, list[int]]()
-    for count in np.unique(clues):  # prompts of one length need no padding
-        alike = np.flatnonzero(clues == count)
-        for rows in np.split(alike, range(ROWS, len(alike), ROWS)):
-            tokens = np.array([prompt(puzzle) for puzzle in puzzles[rows]])
-            traces.update(zip(rows, _greedy(model, tokens, layout), strict=True))
-    return [traces[i] for i in range(len(puzzles))]
+    order, traces = (puzzles > 0).sum(axis=1).argsort(kind="stable"), list[list[int]]()
+    for start in range(0, len(order), ROWS):  # prompts of about one length go together
+        traces += _greedy(model, [*map(prompt, puzzles[order[start : start + ROWS]])], layout)
+    return [traces[i] for i in order.argsort()]
 
 
 def fault(tokens: list[int], side: int) -> str | None:
