@@ -1,6 +1,9 @@
 import hashlib
 import json
+import os
 import socket
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -143,7 +146,10 @@ def test_the_context_can_be_used_to_the_last_token(folder):
 
 @pytest.fixture
 def hub(folder, tmp_path):
-    """The environment for a local hub that has test/tiny, test/shards, and an empty test/empty."""
+    """The environment for a local hub that has test/tiny, test/shards, and an empty test/empty.
+
+    test/mirrored is empty too, and is served as mirrors do: with no commit to note the absence in.
+    """
     models = {"tiny": folder, "shards": saved.write(tmp_path / "shards", {"folder": "shards"})}
 
     class Hub(BaseHTTPRequestHandler):
@@ -153,9 +159,10 @@ def hub(folder, tmp_path):
             body = path.read_bytes() if found else b""
             self.send_response(200 if found else 404)
             if not found:
-                kind = "Entry" if name in (*models, "empty") else "Repo"
+                kind = "Entry" if name in (*models, "empty", "mirrored") else "Repo"
                 self.send_header("X-Error-Code", f"{kind}NotFound")
-            self.send_header("X-Repo-Commit", "0" * 40)
+            if name != "mirrored":
+                self.send_header("X-Repo-Commit", "0" * 40)
             self.send_header("ETag", hashlib.sha256(body).hexdigest())
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
@@ -205,6 +212,16 @@ def test_an_unknown_model(worked_command, hub, name, message):
     result = worked_command("generate", name, "x", env=hub)
     assert (result.returncode, result.stdout) == (1, "")
     assert message in result.stderr
+
+
+def test_a_mirror_is_not_asked_again_for_a_file_that_it_lacks(hub, capsys):
+    def requests(times):
+        program = "from worked.models.hub import find_file\n"
+        program += "assert find_file('test/mirrored', 'a.json') is None\n" * times
+        subprocess.run([sys.executable, "-c", program], env=os.environ | hub, check=True)
+        return capsys.readouterr().err.count("a.json")  # the server logs each request
+
+    assert requests(3) == requests(1) > 0
 
 
 def test_no_network(worked_command, no_network):

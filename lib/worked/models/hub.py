@@ -6,6 +6,8 @@ from pathlib import Path
 
 from worked.errors import InputError, require
 
+_ABSENT: set[tuple[str, str]] = set()  # a mirror's "no such file" may leave no note in the cache
+
 
 def find_file(model: str | Path, filename: str) -> Path | None:
     """The path of one of a model's files, downloaded if need be; None if it has no such file.
@@ -22,8 +24,8 @@ def find_file(model: str | Path, filename: str) -> Path | None:
     errors = require("huggingface_hub.errors", "pretrained")
     try:
         cached = hub.try_to_load_from_cache(str(model), filename)
-        if cached is not None:  # a path, or the hub's note that there is no such file
-            return Path(cached) if isinstance(cached, str) else None
+        if cached is not None or (str(model), filename) in _ABSENT:
+            return Path(cached) if isinstance(cached, str) else None  # or a note that it is absent
         # Ask once first: with no network, the download itself would retry for half a minute.
         with suppress(errors.EntryNotFoundError):  # the download makes a note of that for next time
             hub.get_hf_file_metadata(hub.hf_hub_url(str(model), filename))
@@ -31,9 +33,11 @@ def find_file(model: str | Path, filename: str) -> Path | None:
     except errors.HFValidationError as error:
         raise InputError(f"'{model}' is neither a folder nor a name like 'owner/model'") from error
     except Exception as error:  # which HTTP library's errors arrive depends on the hub's version
-        if isinstance(error, errors.EntryNotFoundError) and _status(error) == 404:
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        if isinstance(error, errors.EntryNotFoundError) and status == 404:
+            _ABSENT.add((str(model), filename))
             return None
-        raise InputError(_why_not(str(model), filename, error)) from error
+        raise InputError(_why_not(str(model), filename, error, status)) from error
 
 
 def optional_file(model: str | Path, filename: str) -> Path | None:
@@ -42,13 +46,9 @@ def optional_file(model: str | Path, filename: str) -> Path | None:
     return None
 
 
-def _status(error: BaseException) -> int | None:
-    return getattr(getattr(error, "response", None), "status_code", None)
-
-
-def _why_not(model: str, filename: str, error: BaseException) -> str:
+def _why_not(model: str, filename: str, error: BaseException, status: int | None) -> str:
     cause = error.__cause__ or error
-    if _status(error) in (401, 403, 404):
+    if status in (401, 403, 404):
         return f"'{model}' is not a folder, and the Hugging Face hub has no public model so named"
     reason = str(cause).strip().partition("\n")[0] or type(cause).__name__
     return (
