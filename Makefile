@@ -4,6 +4,8 @@ BIN := $(VENV)/bin
 PEERS ?= .venv-peers
 PORT ?= 8000
 INSTALLED := $(VENV)/.installed
+# Container images often set this, and then each of the tests' kernels compiles the course anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: book pdf serve lab test test-pages lint notebooks exercises url clean
 
