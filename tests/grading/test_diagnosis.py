@@ -250,6 +250,8 @@ def test_an_endless_loop_is_shown_wherever_it_is_stopped(more, monkeypatch):
         "x = [0] * n**9",
         "x = np.arange(n**3) + np.arange(n**3)[:, None]",
         "x = math.factorial(n**6)",
+        "while True: pass",
+        "while not False: continue",
         "while True: n *= n",
         "x = [1]\n while True: x += x",
         "x = np.ones(2)\n while True: x = np.hstack([x, x])",

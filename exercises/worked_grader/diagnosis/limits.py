@@ -157,6 +157,9 @@ def guarded(node: Any) -> Any:
         new = altered(new, func=fill("_sized(N, F)", N=constant(called(new)), F=new.func))
     elif called(new) in ("polyfit", "lstsq"):
         new = altered(new, func=fill("_fitted(F)", F=new.func))
+    elif isinstance(new, ast.While) and not any(type(n) is ast.Name for n in ast.walk(new.test)):
+        # Python 3.11 makes `while True: pass` one jump to itself, which it does not trace.
+        new = altered(new, test=fill("[T][0]", T=new.test))
     elif isinstance(new, ast.ExceptHandler) and (
         new.type is None or "BaseException" in ast.unparse(new.type)
     ):
