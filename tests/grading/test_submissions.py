@@ -102,6 +102,7 @@ def test_a_syntax_error_in_a_cell_of_many_answers_costs_only_its_own():
 def test_the_second_try_leaves_out_installs_checks_and_trials():
     install = "try:\n    import helper\nexcept ImportError:\n    {}\n"
     trials = "grader.check('softmax')\nprint(2)\nsoftmax(3)\nassert 0\nTABLE.append(1)"
+    trials += "\nwhile True: grader.check('softmax')"
     cell = Cell(1, install.format("%pip install helper") + trials)
     _, *statements = plan([cell], load_set("01-softmax"))
     assert [s.source for s in statements] == [install.format("pass").strip(), "TABLE.append(1)"]

@@ -77,6 +77,8 @@ def _is_needed(node: ast.AST, names: list[str]) -> bool:
     if isinstance(node, ast.Expr):
         shows = _names_in(node) & {"print", "display", *names}
         return isinstance(node.value, ast.Call) and not shows
+    if isinstance(node, ast.While) and isinstance(node.test, ast.Constant):
+        return any(not isinstance(line, ast.Pass) for line in node.body)  # or it only spins
     return not isinstance(node, ast.Assert | ast.Pass)
 
 
