@@ -21,7 +21,7 @@ def sizes(rng: np.random.Generator, size: int, count: int) -> list[int]:
 
 def numbers(rng: np.random.Generator, *shape: int, top: float = 2.0) -> Array:
     """Numbers with one decimal, from -top to top. None is zero, which would hide a product."""
-    return rng.integers(1, round(10 * top) + 1, shape) * rng.choice([-1, 1], shape) / 10
+    return rng.integers(1, round(10 * top) + 1, shape) * (2 * rng.integers(0, 2, shape) - 1) / 10
 
 
 def distinct(rng: np.random.Generator, *shape: int) -> Array:

@@ -23,6 +23,9 @@ def plain(value: Any) -> Plain:
         room -= 1
         if type(value) is float and room >= 0:  # most values, and each call below is watched
             return value
+        if type(value) is list and len(value) <= room and {*map(type, value)} == {float}:
+            room -= len(value)
+            return value.copy()
         if getattr(value, "ndim", 0) and math.prod(value.shape) > room or room < 0:
             raise ValueError(f"the result holds more than {MAX_VALUES:,} values")
         if isinstance(value, np.ndarray) and value.dtype.char in "?ilfd":
