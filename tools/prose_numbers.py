@@ -107,10 +107,10 @@ def unbacked(notebook: NotebookNode, found: list[list[Evidence]] | None = None) 
     for place, cell, candidates in _with_candidates(notebook, found):
         text = prose(cell)
         for claim, its in zip(claims(text), [*_ties(cell), *[""] * len(text)], strict=False):
-            backers = {one.tie for one in candidates if one.backs(claim)}
-            if its not in backers:
+            if not any(one.tie == its and one.backs(claim) for one in candidates):
                 line = text.count("\n", 0, claim.start()) + 1
-                fault = "no tie holds (see --tie) for" if backers else "nothing near it backs"
+                backed = any(one.backs(claim) for one in candidates)
+                fault = "no tie holds (see --tie) for" if backed else "nothing near it backs"
                 yield f"cell {place}, line {line}: {fault} {claim[0]} in {around(text, claim)}"
 
 
