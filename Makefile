@@ -22,7 +22,9 @@ lab: $(INSTALLED)  ## Open the course in JupyterLab
 	$(BIN)/python -m jupyterlab book/01-softmax.ipynb --ServerApp.root_dir=.
 
 # One BLAS thread for each of the two workers: more only get in each other's way.
-PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2
+# And glibc keeps the memory of a freed array for the next, and does not ask the system each time.
+REUSE := GLIBC_TUNABLES=glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=268435456
+PYTEST := OPENBLAS_NUM_THREADS=1 $(REUSE) $(BIN)/python -m pytest -n 2
 
 test: $(INSTALLED)  ## Check the library, the grader, the notebooks and the numbers in the text
 	$(PYTEST) --nbval --nbval-current-env --dist loadscope -m "not pages"

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import subprocess
@@ -23,6 +24,13 @@ def _quick_compilation():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XLA_FLAGS", flags)
         yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _quick_garbage_collection():
+    """What earlier tests have loaded stays, so the garbage collector need not search it again."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -17,12 +17,13 @@ SEEDS = 4  # `python -m tools.mutants` looks for rarer luck than these can show
 EXERCISES = [e for name in set_names() for e in load_set(name).exercises.values()]
 EQUIVALENT = tomllib.loads(Path(__file__).with_name("equivalent.toml").read_text("utf-8"))
 every_exercise = pytest.mark.parametrize("exercise", EXERCISES, ids=lambda e: e.name)
+answers_of = cache(wrong_answers)
 
 
 @cache
 def groups_failed(exercise):
     """For each wrong answer, the titles of the groups that it fails on each seed."""
-    answers = wrong_answers(exercise)
+    answers = answers_of(exercise)
     failed = {name: [set() for _ in range(SEEDS)] for name in answers}
     for seed in range(SEEDS):
         for case in exercise.cases(seed):
@@ -51,7 +52,7 @@ def test_no_example_hides_a_forgotten_matrix(exercise):
     products = [n for n in ast.walk(tree) if isinstance(getattr(n, "op", None), ast.MatMult)]
     forgetful = {f"{ast.unparse(n)} -> {ast.unparse(n.left)}" for n in products}
     for name in forgetful:
-        namespace = exercise.answer.__globals__ | {exercise.name: mutants(exercise)[name]}
+        namespace = exercise.answer.__globals__ | {exercise.name: answers_of(exercise)[name]}
         example = doctest.DocTestParser().get_doctest(exercise.answer.__doc__, namespace, "", "", 0)
         assert doctest.DocTestRunner(verbose=False).run(example, out=len).failed, name
 
