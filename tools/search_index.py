@@ -31,6 +31,8 @@ def _words(*tags: Tag) -> str:
 
 
 def _readable(body: str) -> BeautifulSoup:
+    # Most of a page's tags only colour its code, and they are slow to parse.
+    body = re.sub(r"(?s)<pre>.*?</pre>", lambda code: re.sub(r"</?span[^>]*>", "", code[0]), body)
     page, plain = BeautifulSoup(body, "html.parser"), LatexNodes2Text().latex_to_text
     for tag in page.select(_LEFT_OUT):
         tag.extract()
