@@ -177,6 +177,13 @@ def test_an_axis_has_the_ticks_that_matplotlib_would_choose(seed):
     )
 
 
+@pytest.mark.parametrize("end", [(0, 1), (0, 2), (1, 0), (1, 2)])
+def test_every_arrow_shows_its_label_inside_the_picture(end):
+    picture = figures.links("", {"x": "abc", "y": "def"}, {((0, 0), end): "copy"})
+    (label,) = BeautifulSoup(picture.markup, "html.parser")("text", string="copy")
+    assert float(label["transform"].rstrip(")").split(",")[1]) > 7  # half its height
+
+
 def drawn(markup):
     """The digits and the pencil marks of the one board in some markup."""
     cells = BeautifulSoup(markup, "html.parser").select("svg g[transform]")

@@ -20,14 +20,15 @@ def links(
 ) -> Picture:
     """Named rows of boxes, in which "" leaves a gap. `arrows` maps (from, to) to a label.
 
-    An arrow that skips boxes of its own row goes over them. Boxes that an arrow touches are blue,
-    and `marked` ones orange.
+    An arrow within a row goes over it if it skips boxes or has a label. Boxes that an arrow touches
+    are blue, and `marked` ones orange.
     """
     lines, marked = list(rows.values()), set(marked)
     left = 7 * max(map(len, rows)) + 8
     step = min((380 - left) / max(map(len, lines)), 110)
     half = step / 2 - (3 if step < 80 else 11)
-    top = 46 if any(a[0] == b[0] == 0 and abs(a[1] - b[1]) > 1 for a, b in arrows) else 15
+    over = {(a, b) for (a, b), words in arrows.items() if words or abs(a[1] - b[1]) > 1}
+    top = 46 if any(a[0] == b[0] == 0 for a, b in over) else 15
 
     def centre(place: Place) -> svg.Point:
         return left + step * (place[1] + 0.5), top + _PITCH * place[0]
@@ -47,7 +48,7 @@ def links(
             shapes.append(svg.arrow((x0, y0 + edge), (x1, y1 - edge)))
             aside = 6 + min(abs(x1 - x0) / 5, 30)  # further from an arrow that lies flatter
             shapes.append(svg.label(((x0 + x1) / 2 + aside, (y0 + y1) / 2), words, "start", 13))
-        elif abs(start[1] - end[1]) > 1:
+        elif (start, end) in over:
             low, high = y0 - _HALF - 1, y0 - _HALF - 15
             shapes.append(svg.arrow((x0, low), (x0, high), (x1, high), (x1, low)))
             shapes.append(svg.label(((x0 + x1) / 2, high - 9), words, size=13))
