@@ -148,7 +148,7 @@ def test_the_context_can_be_used_to_the_last_token(folder):
 def hub(folder, tmp_path):
     """The environment for a local hub that has test/tiny, test/shards, and an empty test/empty.
 
-    test/mirrored is empty too, and is served as mirrors do: with no commit to note the absence in.
+    test/mirrored is empty too, and answers as a mirror may: with a bare 404.
     """
     models = {"tiny": folder, "shards": saved.write(tmp_path / "shards", {"folder": "shards"})}
 
@@ -158,11 +158,10 @@ def hub(folder, tmp_path):
             found = name in models and (path := models[name] / file).is_file()
             body = path.read_bytes() if found else b""
             self.send_response(200 if found else 404)
-            if not found:
-                kind = "Entry" if name in (*models, "empty", "mirrored") else "Repo"
+            if not found and name != "mirrored":
+                kind = "Entry" if name in (*models, "empty") else "Repo"
                 self.send_header("X-Error-Code", f"{kind}NotFound")
-            if name != "mirrored":
-                self.send_header("X-Repo-Commit", "0" * 40)
+            self.send_header("X-Repo-Commit", "0" * 40)
             self.send_header("ETag", hashlib.sha256(body).hexdigest())
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
@@ -216,8 +215,8 @@ def test_an_unknown_model(worked_command, hub, name, message):
 
 def test_a_mirror_is_not_asked_again_for_a_file_that_it_lacks(hub, capsys):
     def requests(times):
-        program = "from worked.models.hub import find_file\n"
-        program += "assert find_file('test/mirrored', 'a.json') is None\n" * times
+        program = "from worked.models.hub import optional_file\n"
+        program += "assert optional_file('test/mirrored', 'a.json') is None\n" * times
         subprocess.run([sys.executable, "-c", program], env=os.environ | hub, check=True)
         return capsys.readouterr().err.count("a.json")  # the server logs each request
 

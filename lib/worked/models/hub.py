@@ -24,8 +24,8 @@ def find_file(model: str | Path, filename: str) -> Path | None:
     errors = require("huggingface_hub.errors", "pretrained")
     try:
         cached = hub.try_to_load_from_cache(str(model), filename)
-        if cached is not None or (str(model), filename) in _ABSENT:
-            return Path(cached) if isinstance(cached, str) else None  # or a note that it is absent
+        if cached is not None:  # a path, or the hub's note that there is no such file
+            return Path(cached) if isinstance(cached, str) else None
         # Ask once first: with no network, the download itself would retry for half a minute.
         with suppress(errors.EntryNotFoundError):  # the download makes a note of that for next time
             hub.get_hf_file_metadata(hub.hf_hub_url(str(model), filename))
@@ -33,16 +33,16 @@ def find_file(model: str | Path, filename: str) -> Path | None:
     except errors.HFValidationError as error:
         raise InputError(f"'{model}' is neither a folder nor a name like 'owner/model'") from error
     except Exception as error:  # which HTTP library's errors arrive depends on the hub's version
-        status = getattr(getattr(error, "response", None), "status_code", None)
-        if isinstance(error, errors.EntryNotFoundError) and status == 404:
+        if (status := getattr(getattr(error, "response", None), "status_code", None)) == 404:
             _ABSENT.add((str(model), filename))
-            return None
+            if isinstance(error, errors.EntryNotFoundError):
+                return None
         raise InputError(_why_not(str(model), filename, error, status)) from error
 
 
 def optional_file(model: str | Path, filename: str) -> Path | None:
     with suppress(InputError):  # a model that was downloaded without it must still load offline
-        return find_file(model, filename)
+        return None if (str(model), filename) in _ABSENT else find_file(model, filename)
     return None
 
 
