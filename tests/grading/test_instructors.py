@@ -14,6 +14,7 @@ import pytest
 from nbgrader.api import Gradebook
 from nbgrader.converters import Autograde, GenerateAssignment
 from nbgrader.coursedir import CourseDirectory
+from sqlalchemy import Engine, event
 from typer.testing import CliRunner
 
 from tools import ROOT
@@ -160,6 +161,19 @@ def test_gradescope_gives_a_reason_for_the_wrong_notebook(autograder, notebook):
     assert "work.ipynb: a notebook of 01-softmax" in results["output"]
 
 
+@pytest.fixture
+def quick_database():
+    """nbgrader commits each cell by itself, and SQLite would wait for the disk every time."""
+
+    def unsynced(connection, _):
+        connection.execute("PRAGMA synchronous = OFF")
+
+    event.listen(Engine, "connect", unsynced)
+    yield
+    event.remove(Engine, "connect", unsynced)
+
+
+@pytest.mark.usefixtures("quick_database")
 def test_nbgrader_releases_every_master_and_autogrades_with_partial_credit(tmp_path, notebook):
     for master in masters():
         (tmp_path / "source" / master.stem).mkdir(parents=True)
