@@ -32,7 +32,9 @@ _LAUNCH = (
     "from ipykernel.kernelapp import launch_new_instance; launch_new_instance()"
 )
 _OPTIONS = (
-    *("-f", "{connection_file}", "--HistoryManager.enabled=False"),
+    "-f",
+    "{connection_file}",
+    "--HistoryManager.enabled=False",
     "--IPKernelApp.outstream_class=worked_grader.batch.streams.Stream",
 )
 _QUIET = logging.Logger("worked_grader.kernel", logging.CRITICAL)  # a dead kernel is no news here

@@ -45,7 +45,7 @@ def read(
     found: dict[str, Array] = {}
     shapes: dict[str, tuple[int, ...]] = {}
     seen: dict[str, None] = {}
-    # After the last attention no position reads another, so only the one that is read goes on.
+    # Past the last attention only the position that is read goes on. Each % below then gives 0.
     narrow = f"layers.{model.config.layers - 1}.residual1" if patch_position is None else None
 
     def hook(rows: Array, name: str, value: Array) -> Array:

@@ -16,7 +16,7 @@ def _count(inside: Array, facts: Array) -> Array:
 def presence(boards: Array) -> Array:
     """Whether each digit occurs in each unit: (..., cells) gives (..., units, s)."""
     boards, layout = checked(boards)
-    return _count(layout.inside, np.eye(layout.side + 1, layout.side, -1, bool).take(boards, 0)) > 0
+    return _count(layout.inside, boards[..., None] == np.arange(1, layout.side + 1)) > 0
 
 
 def candidates(boards: Array) -> Array:
