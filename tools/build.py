@@ -21,7 +21,7 @@ def build(
     shutil.rmtree(out / "_build", ignore_errors=True)
     note = ""
     try:
-        runtime.add_to(out / "_build" / "html")
+        runtime.add_to(out / "_build" / "html", source)
     except runtime.Missing as error:
         if require_python:
             raise

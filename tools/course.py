@@ -2,6 +2,9 @@
 
 A lesson and its set are known by a name, such as "beam-search". Their number is their place in the
 list, and stands in front of the name in their files' names.
+
+An edition is built from a folder of its own, with its own course.toml. So a step of the build learns
+which lessons it is building from `read_course(Path(app.srcdir))`, and reads their files under `root`.
 """
 
 import re
@@ -17,6 +20,7 @@ from worked.errors import InputError
 from worked_grader.catalogue import set_id
 
 LIST = "course.toml"
+TITLE = "The Worked Transformer"
 NUMERALS = "I II III IV V VI VII VIII IX X XI XII XIII XIV XV XVI XVII XVIII XIX XX".split()  # noqa: SIM905
 FIELDS = ("name", "title", "question")
 
@@ -29,6 +33,7 @@ class Lesson:
     number: int
     part: str  # the numeral of its part
     root: Path
+    withheld: bool = False  # whether its set's solutions are kept out of the site
 
     @property
     def stem(self) -> str:
@@ -51,18 +56,16 @@ class Lesson:
 class Part:
     numeral: str
     title: str
+    caption: str  # such as "Part II: Real models", or an edition's "Week 2"
     lessons: list[Lesson]
     after: str | None = None  # for a part that stands alone, the last lesson that it needs
-
-    @property
-    def caption(self) -> str:
-        return f"Part {self.numeral}: {self.title}"
 
 
 @dataclass(frozen=True)
 class Course:
     root: Path
     parts: list[Part]
+    title: str = TITLE
 
     @property
     def lessons(self) -> list[Lesson]:
@@ -103,7 +106,8 @@ def _listed_parts(root: Path) -> list[dict[str, Any]]:
 def read_course(root: Path = ROOT) -> Course:
     parts, names, number = [], list[str](), 0
     for place, listed in enumerate(_listed_parts(root)):
-        part = Part(NUMERALS[place], listed["title"], lessons=[], after=listed.get("after"))
+        numeral, title = NUMERALS[place], listed["title"]
+        part = Part(numeral, title, f"Part {numeral}: {title}", [], after=listed.get("after"))
         if part.after is not None and part.after not in names:
             raise InputError(f"{LIST}: {part.title} is after {part.after!r}, which is not above it")
         for line in listed["lessons"]:

@@ -34,9 +34,9 @@ class Chapter(NamedTuple):
     name: str  # such as book/01-softmax
 
 
-def chapters() -> Iterator[Chapter]:
+def chapters(source: Path = ROOT) -> Iterator[Chapter]:
     yield Chapter("", WELCOME)
-    for part in yaml.safe_load((ROOT / "_toc.yml").read_bytes())["parts"]:
+    for part in yaml.safe_load((source / "_toc.yml").read_bytes())["parts"]:
         for entry in part["chapters"]:
             for name in (one["file"] for one in (entry, *entry.get("sections", []))):
                 if name not in ONLY_ON_SCREEN:

@@ -21,12 +21,7 @@ KEPT = WEB / ".cache"
 IN_THE_SITE = Path("_static", "page")
 PYODIDE = "pyodide*.mjs", "pyodide.asm.wasm", "pyodide-lock.json", "python_stdlib.zip"
 PLATFORM = "--platform", "pyemscripten_2026_0_wasm32", "--python-version", "3.14"
-PACKAGES = {
-    "worked": ROOT / "lib" / "worked",
-    "worked_grader": ROOT / "grader" / "worked_grader",
-    "worked_grader/course/solutions": ROOT / "exercises" / "solutions",
-    "worked_grader/course/checks": ROOT / "exercises" / "checks",
-}
+PACKAGES = {"worked": ROOT / "lib" / "worked", "worked_grader": ROOT / "grader" / "worked_grader"}
 
 
 class Missing(Exception):
@@ -74,19 +69,25 @@ def _libraries() -> Iterator[tuple[str, bytes]]:
                     yield name, wheel.read(name)
 
 
-def _course() -> dict[str, Path]:
+def _files(packages: dict[str, Path]) -> dict[str, Path]:
     """The packages' files, laid out as in the wheel."""
     files = {
         f"{package}/{path.relative_to(folder).as_posix()}": path
-        for package, folder in PACKAGES.items()
+        for package, folder in packages.items()
         for path in sorted(folder.rglob("*"))
         if path.is_file()
     }
     return {n: path for n, path in files.items() if "/." not in n and "/__pycache__/" not in n}
 
 
+def _sets(source: Path) -> dict[str, Path]:
+    """The masters and the checks of the course or the edition that is being built."""
+    folders = "solutions", "checks"
+    return _files({f"worked_grader/course/{name}": source / "exercises" / name for name in folders})
+
+
 def _write_zip(path: Path, files: Iterable[tuple[str, bytes]]) -> None:
-    with ZipFile(path, "w") as archive:
+    with ZipFile(path, "a") as archive:
         for name, data in files:
             archive.writestr(ZipInfo(name), data, ZIP_DEFLATED)
 
@@ -108,10 +109,10 @@ def _assemble(folder: Path, course: dict[str, Path]) -> None:
         raise RuntimeError(f"web/build.mjs failed:\n{failure}")
 
 
-def add_to(site: Path) -> None:
+def add_to(site: Path, source: Path = ROOT) -> None:
     """Write it all into one folder, named for its contents so that no cache can mix releases."""
     install()
-    course = _course()
+    course, sets = _files(PACKAGES), _sets(source)
     sources = [*WEB.glob("*.*"), *WEB.glob("src/**/*"), Path(__file__)]
     name = _digest([*sorted(filter(Path.is_file, sources)), *course.values()])
     built = KEPT / "built" / name
@@ -122,7 +123,9 @@ def add_to(site: Path) -> None:
             (folder := Path(scratch, name)).mkdir()
             _assemble(folder, course)
             folder.rename(built)
-    shutil.copytree(built, site / IN_THE_SITE / name)
+    # The sets are not kept with the rest, so no edition can be given another's.
+    folder = shutil.copytree(built, site / IN_THE_SITE / f"{name}-{_digest(sets.values())}")
+    _write_zip(folder / "course.zip", ((n, path.read_bytes()) for n, path in sets.items()))
 
 
 def script_in(site: Path) -> str | None:
