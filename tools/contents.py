@@ -16,15 +16,15 @@ from nbformat import NotebookNode
 
 from tools import ROOT, book_notebooks, masters
 from tools.course import LIST, Course, Lesson, read_course
-from tools.facts import show_facts
 from tools.links import with_numbers
 from tools.predictions import fold_answers
 from tools.repository import stamp_notebook
 from tools.sections import add_ids, sections
 from tools.site.course_map import MAP, course_map
 from tools.site.listings import table_of_contents, with_listings
-from tools.student_notebooks import student_version
 from worked.errors import InputError
+from worked_grader.authoring.facts import show_facts
+from worked_grader.authoring.students_copy import student_version
 from worked_grader.catalogue import blaming
 from worked_grader.links import HEADINGS
 

@@ -1,4 +1,4 @@
-"""Write the students' notebooks from the masters, with nbgrader's own preprocessors.
+"""Write the students' notebooks from the masters, as `worked exercises handout` does.
 
 python -m tools.student_notebooks [--check]
 python -m tools.student_notebooks MASTER ... --out FOLDER
@@ -9,32 +9,10 @@ import sys
 from pathlib import Path
 
 import nbformat
-from nbformat import NotebookNode
-from nbgrader import preprocessors
 
 from tools import ROOT, masters
-from tools.facts import show_facts
-
-# What `nbgrader generate_assignment` applies, less the steps that need a course's database.
-STEPS = [
-    preprocessors.LockCells,
-    preprocessors.ClearSolutions,
-    preprocessors.ClearOutput,
-    preprocessors.ClearHiddenTests,
-    preprocessors.ClearMarkScheme,
-    preprocessors.ComputeChecksums,
-    preprocessors.CheckCellMetadata,
-]
-
-
-def student_version(master: Path) -> NotebookNode:
-    notebook = nbformat.read(master, as_version=4)
-    show_facts(notebook)
-    for step in STEPS:
-        notebook, _ = step().preprocess(notebook, {})
-    for cell in notebook.cells:
-        cell.metadata.pop("worked", None)  # the reasons for a solution give it away
-    return notebook
+from worked.errors import InputError
+from worked_grader.authoring.students_copy import student_version, write_students_copy
 
 
 def drift(root: Path = ROOT) -> list[str]:
@@ -61,15 +39,10 @@ def main() -> None:
         parser.error("with masters of your own, say where their copies go: --out FOLDER")
     out = arguments.out or ROOT / "exercises"
     for master in arguments.masters or masters():
-        if out.resolve() == master.resolve().parent:
-            sys.exit(f"error: writing to {out} would replace {master}. Choose another --out")
         try:
-            notebook = student_version(master)
-            out.mkdir(parents=True, exist_ok=True)
-            nbformat.write(notebook, out / master.name)
-        except (OSError, ValueError, RuntimeError, nbformat.ValidationError) as error:
-            sys.exit(f"error: {master}: {error}")
-        print(f"Wrote {out / master.name}")
+            print(f"Wrote {write_students_copy(master, out)}")
+        except (OSError, InputError) as error:
+            sys.exit(f"error: {error}")
 
 
 if __name__ == "__main__":

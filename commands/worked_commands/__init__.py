@@ -5,7 +5,7 @@ import sys
 import typer
 
 from worked.errors import InputError
-from worked_commands import sudoku
+from worked_commands import exercises, sudoku
 from worked_commands.chat import chat
 from worked_commands.encoder import encoder
 from worked_commands.evaluate import evaluate
@@ -34,6 +34,7 @@ app.command("eval")(evaluate)
 app.add_typer(sudoku.app, name="sudoku")
 app.command()(grade)
 app.command()(gradescope)
+app.add_typer(exercises.app, name="exercises")
 
 
 def main() -> None:

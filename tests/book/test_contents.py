@@ -11,11 +11,11 @@ import yaml
 from tools import ROOT
 from tools.contents import out_of_date, update
 from tools.course import read_course
-from tools.facts import is_answer
 from tools.links import with_numbers
 from tools.sections import sections
 from tools.student_notebooks import drift
 from worked.errors import InputError
+from worked_grader.authoring.facts import is_answer
 
 NEW = '  { name = "logits", title = "Logits", question = "Why?" },\n'
 

@@ -6,7 +6,7 @@ from inspect import signature
 import numpy as np
 import pytest
 
-from tools.mutants import judge
+from worked_grader.authoring.mutants import judge
 from worked_grader.catalogue import load_set, set_names
 
 EXERCISES = {name: one for it in set_names() for name, one in load_set(it).exercises.items()}

@@ -1,6 +1,5 @@
 """What must hold for every exercise of every set. A new set is found here by its files."""
 
-import doctest
 import json
 import re
 import runpy
@@ -10,6 +9,7 @@ import numpy as np
 import pytest
 
 from tools import ROOT
+from worked_grader.authoring import proof
 from worked_grader.catalogue import load_set, set_names
 from worked_grader.feedback import as_text
 from worked_grader.grader import mark_in_process
@@ -47,7 +47,7 @@ def solution(exercise):
 
 @every_exercise
 def test_the_solution_gets_full_marks(exercise):
-    assert_full_marks(mark(exercise, solution(exercise)))
+    assert list(proof.solution_faults(exercise, seeds=[0])) == []
 
 
 @every_exercise
@@ -79,20 +79,14 @@ def test_an_answer_in_float32_and_numpy_scalars_gets_full_marks(exercise):
 
 @every_exercise
 def test_the_untouched_stub_is_not_attempted(exercise):
-    stubs = defined_by(ROOT / f"exercises/{exercise.lesson}.ipynb")
-    result = mark_in_process(exercise, stubs, seed=0)
-    assert (result.status, result.points, result.mistakes) == ("not attempted", 0, [])
+    assert list(proof.stub_faults(exercise)) == []
 
 
 @pytest.mark.parametrize(
     ("exercise", "mistake"), MISTAKES, ids=[f"{e.name}: {m.headline}" for e, m in MISTAKES]
 )
 def test_a_known_mistake_loses_marks_with_its_own_message(exercise, mistake):
-    wrong = exercise.master.answers(exercise.name, [mistake])[exercise.name]
-    wrong.__globals__["__name__"] = "__main__"
-    result = mark(exercise, wrong)
-    assert result.points < result.max_points
-    assert [named["headline"] for named in result.mistakes] == [mistake.headline]
+    assert list(proof.mistake_faults(exercise, mistake, seeds=[0])) == []
 
 
 @every_exercise
@@ -122,14 +116,8 @@ def test_memorised_outputs_earn_nothing_on_fresh_inputs(exercise):
 
 @every_exercise
 def test_the_example_in_the_docstring_is_what_the_solution_gives(exercise):
-    function, runner = solution(exercise), doctest.DocTestRunner(verbose=False)
-    example = doctest.DocTestParser().get_doctest(
-        function.__doc__, dict(function.__globals__), exercise.name, None, 0
-    )
-    with np.printoptions(linewidth=100):
-        failed, tried = runner.run(example)
-    assert tried > 0
-    assert failed == 0
+    assert proof.examples(exercise).examples
+    assert list(proof.example_faults(exercise)) == []
 
 
 @every_exercise

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from tools.mutants import judge, mutants, wrong_answers
+from worked_grader.authoring.mutants import groups_failed, judge, mutants, wrong_answers
+from worked_grader.authoring.proof import SEEDS
 from worked_grader.catalogue import load_set, set_names
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::SyntaxWarning")
 
-SEEDS = 4  # `python -m tools.mutants` looks for rarer luck than these can show
 EXERCISES = [e for name in set_names() for e in load_set(name).exercises.values()]
 EQUIVALENT = tomllib.loads(Path(__file__).with_name("equivalent.toml").read_text("utf-8"))
 every_exercise = pytest.mark.parametrize("exercise", EXERCISES, ids=lambda e: e.name)
@@ -21,29 +21,21 @@ answers_of = cache(wrong_answers)
 
 
 @cache
-def groups_failed(exercise):
-    """For each wrong answer, the titles of the groups that it fails on each seed."""
-    answers = answers_of(exercise)
-    failed = {name: [set() for _ in range(SEEDS)] for name in answers}
-    for seed in range(SEEDS):
-        for case in exercise.cases(seed):
-            fails = judge(exercise, case.arguments)
-            for name, answer in answers.items():
-                if case.group.title not in failed[name][seed] and fails(answer):
-                    failed[name][seed].add(case.group.title)
-    return failed
+def failures(exercise):
+    return groups_failed(exercise, answers_of(exercise), SEEDS)
 
 
 @every_exercise
 def test_only_equivalent_mutants_keep_full_marks(exercise):
-    survivors = {name for name, failed in groups_failed(exercise).items() if not any(failed)}
+    survivors = {name for name, failed in failures(exercise).items() if not any(failed)}
     assert survivors == set(EQUIVALENT.get(exercise.name, {}))
 
 
 @every_exercise
 def test_a_wrong_answer_fails_the_same_groups_on_every_seed(exercise):
-    failed = groups_failed(exercise)
-    assert {name: seen for name, seen in failed.items() if seen.count(seen[0]) < SEEDS} == {}
+    """`worked exercises prove` looks for rarer luck than these seeds can show."""
+    failed = failures(exercise)
+    assert {name: seen for name, seen in failed.items() if seen.count(seen[0]) < len(seen)} == {}
 
 
 @every_exercise

@@ -11,10 +11,10 @@ from tools import ROOT
 from tools.checks.link_rules import unlinked
 from tools.checks.notebook_rules import gaps_in_checking
 from tools.course import lesson_named
-from tools.facts import facts_of
 from tools.repository import configure, configured, stamp
 from tools.sections import sections
 from tools.student_notebooks import drift, masters, student_version
+from worked_grader.authoring.facts import facts_of
 from worked_grader.catalogue import load_set, set_names
 from worked_grader.links import IN_A_CLONE, published_site, section_link
 from worked_grader.master import read_master

@@ -8,7 +8,7 @@ from pathlib import Path
 import nbformat
 
 from tools.course import Course
-from tools.facts import LEVELS, facts_of, is_answer
+from worked_grader.authoring.facts import LEVELS, facts_of, is_answer
 from worked_grader.catalogue import blaming
 from worked_grader.master import read_master
 

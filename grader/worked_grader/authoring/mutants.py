@@ -1,21 +1,15 @@
-"""Put slips into the solutions, and find those that the checks would meet only by luck.
-
-python -m tools.mutants [SET ...]
-
-For each group that has such slips, it prints seeds to add to the group's `seeds`.
-"""
+"""Putting slips into a solution, and finding those that the checks would meet only by luck."""
 
 import ast
 import math
-import sys
-import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from worked_grader.catalogue import load_set, set_names
+from worked.errors import InputError
 from worked_grader.checks import Arguments, Group
 from worked_grader.diagnosis.trees import Tree, altered, fill, mapped, statement
 from worked_grader.exercise import Exercise, fixed_draw
@@ -100,9 +94,12 @@ def _defined(exercise: Exercise, tree: ast.AST) -> Callable[..., Any]:
 
 def mutants(exercise: Exercise, more: bool = False) -> dict[str, Callable[..., Any]]:
     """The solution with one slip, under the name "old -> new". `more` mixes up variables too."""
-    tree, found = ast.parse(exercise.master.code[exercise.name]), {}
-    function: Any = tree.body[0]
-    function.body = function.body[1:]  # the docstring
+    found: dict[str, Callable[..., Any]] = {}
+    tree = ast.parse(exercise.master.code[exercise.name])
+    functions = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
+    function = functions[exercise.name]
+    if ast.get_docstring(function) is not None:
+        function.body = function.body[1:]
     stored = [node for node in ast.walk(tree) if isinstance(getattr(node, "ctx", 0), ast.Store)]
     own = {node.id for node in stored if isinstance(node, ast.Name)}
     variables = sorted(own.union(exercise.parameters)) if more else []
@@ -137,7 +134,8 @@ def wrong_answers(exercise: Exercise, more: bool = False) -> dict[str, Callable[
     """The mutants, and the known mistakes."""
     found, name = mutants(exercise, more), exercise.name
     for i, mistake in enumerate(exercise.checks.mistakes):
-        found[f"{mistake.headline} ({i})"] = exercise.master.answers(name, [mistake])[name]
+        with suppress(InputError, SyntaxError):  # its edits do not fit, which the proof reports
+            found[f"{mistake.headline} ({i})"] = exercise.master.answers(name, [mistake])[name]
     return found
 
 
@@ -165,6 +163,20 @@ def judge(exercise: Exercise, arguments: Arguments) -> Callable[[Any], bool]:
     return lambda answer: bool(first_difference(expected, outcome(answer), tolerance))
 
 
+def groups_failed(
+    exercise: Exercise, answers: dict[str, Any], seeds: Sequence[int]
+) -> dict[str, list[set[str]]]:
+    """For each wrong answer, the titles of the groups that it fails on each seed."""
+    failed: dict[str, list[set[str]]] = {name: [set() for _ in seeds] for name in answers}
+    for place, seed in enumerate(seeds):
+        for case in exercise.cases(seed):
+            fails = judge(exercise, case.arguments)
+            for name, answer in answers.items():
+                if case.group.title not in failed[name][place] and fails(answer):
+                    failed[name][place].add(case.group.title)
+    return failed
+
+
 def seeds_needed(exercise: Exercise, group: Group, answers: dict[str, Any]) -> dict[int, list[str]]:
     """A few seeds whose draws meet every slip that is left to luck, each with its slips."""
     pool = [judge(exercise, fixed_draw(group, seed)) for seed in range(POOL)]
@@ -184,19 +196,3 @@ def seeds_needed(exercise: Exercise, group: Group, answers: dict[str, Any]) -> d
         needed[best] = [name for name, met in lucky.items() if best in met]
         lucky = {name: met for name, met in lucky.items() if best not in met}
     return needed
-
-
-def main() -> None:
-    warnings.simplefilter("ignore")
-    for name in sys.argv[1:] or set_names():
-        for exercise in load_set(name).exercises.values():
-            answers = wrong_answers(exercise, more=True)
-            for group in exercise.checks.groups:
-                for seed, slips in seeds_needed(exercise, group, answers).items():
-                    print(
-                        f"{exercise.name}, {group.title!r}: seed {seed} meets {slips}", flush=True
-                    )
-
-
-if __name__ == "__main__":
-    main()
