@@ -9,8 +9,8 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: book pdf serve lab check test test-pages lint contents notebooks exercises url clean
 
-book: $(INSTALLED)  ## Build the site into _build/html
-	$(BIN)/python -m tools.build $(BUILD_OPTIONS)
+book: $(INSTALLED)  ## Build the site into _build/html, or your own edition: EDITION=my-course.toml
+	$(BIN)/python -m tools.build $(BUILD_OPTIONS) $(if $(EDITION),--edition "$(EDITION)")
 
 pdf: book  ## Print the whole course as one PDF, in the site, and link to it. It needs Chromium
 	$(BIN)/python -m tools.site.pdf
@@ -65,6 +65,7 @@ bench: $(INSTALLED) $(PEERS)/.installed  ## Measure speed and memory, beside Tra
 	$(BIN)/python -m benchmarks.steps
 	$(BIN)/python -m benchmarks.grading
 	$(BIN)/python -m benchmarks.diagnosis
+	$(BIN)/python -m benchmarks.withheld
 	$(BIN)/python -m benchmarks.page
 	$(BIN)/python -m benchmarks.gradients
 	$(BIN)/python -m benchmarks.commands

@@ -3,8 +3,9 @@
 A lesson and its set are known by a name, such as "beam-search". Their number is their place in the
 list, and stands in front of the name in their files' names.
 
-An edition is built from a folder of its own, with its own course.toml. So a step of the build learns
-which lessons it is building from `read_course(Path(app.srcdir))`, and reads their files under `root`.
+An edition is built from a folder of its own, with its own course.toml. So a step of the build
+learns which lessons it is building from `read_course(Path(app.srcdir))`, and finds their files
+under `root`. In an edition, a lesson keeps the number that it has in the full course.
 """
 
 import re
@@ -66,6 +67,8 @@ class Course:
     root: Path
     parts: list[Part]
     title: str = TITLE
+    is_edition: bool = False
+    full_course: str = ""  # where an edition's links to the lessons that it leaves out go
 
     @property
     def lessons(self) -> list[Lesson]:
@@ -93,19 +96,39 @@ def _check_line(line: dict[str, Any], earlier: list[str]) -> None:
         raise InputError(f"{LIST}: {line['name']} is listed twice")
 
 
-def _listed_parts(root: Path) -> list[dict[str, Any]]:
+def _listed(root: Path) -> dict[str, Any]:
     try:
-        parts = tomllib.loads((root / LIST).read_text(encoding="utf-8-sig")).get("parts", [])
+        listed = tomllib.loads((root / LIST).read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{LIST}: {error}") from error
+    parts = listed.get("parts", [])
     if not parts or any(set(part) - {"after"} != {"title", "lessons"} for part in parts):
         raise InputError(f"{LIST} must have [[parts]], each with a title and its lessons")
-    return parts
+    return listed
+
+
+def _edition(root: Path, settings: dict[str, Any], listed: list[dict[str, Any]]) -> Course:
+    """From the list that tools/edition/staging.py writes."""
+    parts = []
+    for place, one in enumerate(listed, start=1):
+        part = Part(str(place), one["title"], caption=one["title"], lessons=[])
+        for line in one["lessons"]:
+            number = settings["numbers"][line["name"]]
+            withheld = line["name"] in settings["withheld"]
+            part.lessons.append(
+                Lesson(**line, number=number, part=part.numeral, root=root, withheld=withheld)
+            )
+        parts.append(part)
+    title, full_course = settings["title"], settings["full_course"]
+    return Course(root, parts, title, is_edition=True, full_course=full_course)
 
 
 def read_course(root: Path = ROOT) -> Course:
+    whole = _listed(root)
+    if "edition" in whole:
+        return _edition(root, whole["edition"], whole["parts"])
     parts, names, number = [], list[str](), 0
-    for place, listed in enumerate(_listed_parts(root)):
+    for place, listed in enumerate(whole["parts"]):
         numeral, title = NUMERALS[place], listed["title"]
         part = Part(numeral, title, f"Part {numeral}: {title}", [], after=listed.get("after"))
         if part.after is not None and part.after not in names:

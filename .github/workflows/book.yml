@@ -92,6 +92,7 @@ jobs:
       - run: make pdf BUILD_OPTIONS=--require-python
         env:
           CHROMIUM: google-chrome
+          EDITION: ${{ vars.EDITION }} # an edition's file, or nothing for the full course
       - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html

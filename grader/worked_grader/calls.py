@@ -104,8 +104,7 @@ def lending_answers(
     exercise: Exercise, namespace: dict[str, Any], lend: bool, arrays: Arrays = "numpy"
 ) -> Iterator[None]:
     """Put the course's answers to the earlier exercises in place of the student's, for a while."""
-    answers = exercise.master.answers(exercise.name)
-    lent = {name: answers[name] for name in exercise.earlier if lend}
+    lent = dict(exercise.to_lend(namespace)) if lend else {}
     if arrays == "torch":
         lent = {name: OnTensors(answer) for name, answer in lent.items()}
     theirs = {id(namespace[name]): lent[name] for name in lent if callable(namespace.get(name))}

@@ -16,6 +16,7 @@ from worked.errors import InputError
 from worked_grader.checks import Checks
 from worked_grader.exercise import Exercise, ExerciseSet
 from worked_grader.master import Master, read_master
+from worked_grader.recorded.recording import Recording, recording_path
 
 PACKAGE = Path(__file__).resolve().parent
 # A wheel has the course's sets inside the package, and a checkout has them in exercises/.
@@ -136,9 +137,12 @@ def _read_checks(paths: list[Path], master: Master) -> dict[str, Checks]:
     return merged
 
 
-@cache
-def _load(name: str, private: Path | None) -> ExerciseSet:
-    files = _files(private)[name]
+def _exercise(key: str, name: str, master: Master, checks: Checks, script: Path) -> Exercise:
+    recording = Recording(script, key) if recording_path(script, key).is_file() else None
+    return Exercise(key, name, master, checks, recording)
+
+
+def _read_set(name: str, files: _Files) -> ExerciseSet:
     if files.master is None:
         raise InputError(f"{files.checks[-1]} needs a master notebook called {name}.ipynb")
     with blaming(files.master):
@@ -148,8 +152,20 @@ def _load(name: str, private: Path | None) -> ExerciseSet:
         if exercise not in checks or not checks[exercise].groups:
             script = f"{files.master.stem}.py"
             raise InputError(f"{files.master}: {script} has no group of inputs for {exercise}")
-    exercises = {key: Exercise(key, name, master, checks[key]) for key in master.points}
+    exercises = {
+        key: _exercise(key, name, master, checks[key], files.checks[0]) for key in master.points
+    }
     return ExerciseSet(name, master, exercises, [files.master, *files.checks], files.of_the_course)
+
+
+def set_from_files(master: Path, checks: Path) -> ExerciseSet:
+    """A set of the course from a copy of its files, such as an edition's."""
+    return _read_set(master.stem, _Files(master, [checks], of_the_course=True))
+
+
+@cache
+def _load(name: str, private: Path | None) -> ExerciseSet:
+    return _read_set(name, _files(private)[name])
 
 
 @cache

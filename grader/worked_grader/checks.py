@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
 Arguments: TypeAlias = tuple[Any, ...]  # in the order of the function's parameters
+
+
+def no_draw(*_: object) -> NoReturn:
+    raise AssertionError("this group is given its inputs, and draws none")
 
 
 @dataclass(frozen=True)

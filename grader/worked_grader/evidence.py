@@ -33,6 +33,8 @@ class Evidence:
 
     def possible(self, theory: Theory) -> bool:
         """Whether these mistakes can be made together: two may edit the same code."""
+        if recording := self.exercise.recording:
+            return recording.has(map(self.exercise.checks.mistakes.index, theory))
         if theory not in self._functions:
             name = self.exercise.name
             try:
@@ -42,6 +44,8 @@ class Evidence:
         return self._functions[theory] is not None
 
     def predict(self, theory: Theory, i: int) -> Outcome:
+        if recording := self.exercise.recording:
+            return Outcome(**recording.outcome(map(self.exercise.checks.mistakes.index, theory), i))
         if (theory, i) not in self._predictions:
             function = self._functions[theory]
             assert function is not None

@@ -66,6 +66,8 @@ def _shown(value: Any, digits: int = 6) -> str:
 
 def _is_by_hand(evidence: Evidence, i: int) -> bool:
     """Few numbers, each short, and a master that has little to do with them."""
+    if not evidence.exercise.has_solution:
+        return False
     arguments = evidence.cases[i].arguments
     if evidence.cases[i].size > BY_HAND or any(map(callable, arguments)):
         return False

@@ -2,7 +2,7 @@
 
 import inspect
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,7 @@ import numpy as np
 
 from worked_grader.checks import Arguments, Checks, Group
 from worked_grader.master import Master
+from worked_grader.recorded.recording import Recording
 from worked_grader.values import leaves
 
 
@@ -50,6 +51,11 @@ class Exercise:
     lesson: str  # which is also the name of its set
     master: Master
     checks: Checks
+    recording: Recording | None = None  # with one, the master has stubs in place of its solutions
+
+    @property
+    def has_solution(self) -> bool:
+        return self.recording is None
 
     @property
     def title(self) -> str:
@@ -73,6 +79,12 @@ class Exercise:
         names = list(self.master.points)
         return names[: names.index(self.name)]
 
+    def to_lend(self, namespace: Mapping[str, Any]) -> Mapping[str, Callable[..., Any]]:
+        """What a check puts in place of the student's answers to the earlier exercises."""
+        answers = self.master.answers(self.name)
+        earlier = {name: answers[name] for name in self.earlier}
+        return self.recording.stand_ins(earlier, namespace) if self.recording else earlier
+
     @cached_property
     def helpers(self) -> dict[str, Any]:
         """The functions that the set gives to the student."""
@@ -90,6 +102,9 @@ class Exercise:
     def cases(self, seed: int) -> list[Case]:
         cases = []
         for place, group in enumerate(self.checks.groups):
+            if self.recording:
+                cases += [Case(group, arguments) for arguments in self.recording.inputs(place)]
+                continue
             rng = np.random.default_rng([seed, zlib.crc32(self.name.encode()), place])
             drawn = [group.draw(rng, 3 * i // group.draws) for i in range(group.draws)]
             drawn += [fixed_draw(group, fixed) for fixed in group.seeds]

@@ -45,7 +45,15 @@ def mark_in_process(
 
     result = attempt(lend=True)
     if marking.deserves_second_try(exercise, result) and namespace.keys() & exercise.earlier:
-        return marking.better(result, attempt(lend=False))
+        result = marking.better(result, attempt(lend=False))
+    if exercise.recording and result.status != "right":
+        in_the_set = load_set(exercise.lesson).exercises
+        unproven = [
+            name
+            for name in exercise.recording.own_answers_used
+            if mark_in_process(in_the_set[name], namespace, seed, seconds, arrays).status != "right"
+        ]
+        return marking.waiting_for(result, unproven) if unproven else result
     return result
 
 
@@ -57,6 +65,8 @@ def diagnosed(
     arrays: Arrays = "numpy",
 ) -> marking.Result:
     """`result`, with what can be found out about an answer that no listed mistake explains."""
+    if not exercise.has_solution:
+        return result
     if result.is_unexplained and callable(function := namespace.get(exercise.name)):
         evidence, passed = evidence_for(exercise, seed), [ok for _, ok in result.groups]
         lending = lending_answers(exercise, namespace, result.lent, arrays)

@@ -81,6 +81,17 @@ def stopped(exercise: Exercise, cause: object) -> Result:
     return no_marks(exercise, "stopped", f"Your code was stopped: it {cause}.")
 
 
+def waiting_for(result: Result, earlier: list[str]) -> Result:
+    """Where no solution could be lent, the fault may be in one of these earlier answers."""
+    note = (
+        f"This check had to call your own {' and '.join(earlier)}, because this site has no "
+        "solution to use instead. Pass that first, and check this again. When you hand in, "
+        "correct earlier answers are used, so this one may get more marks there."
+    )
+    status: Status = "wrong" if result.status == "not attempted" else result.status
+    return replace(result, status=status, notes=[note], mistakes=[], in_part=False)
+
+
 def deserves_second_try(exercise: Exercise, result: Result) -> bool:
     """An answer is first tried with the course's earlier answers. It may need the student's own."""
     return result.status == "wrong" and bool(exercise.earlier)

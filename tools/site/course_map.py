@@ -4,6 +4,7 @@ Solid arrows join the parts of the main road. A dashed arrow leads to each part 
 """
 
 import math
+import textwrap
 from dataclasses import dataclass
 from html import escape
 
@@ -12,6 +13,7 @@ from tools.course import Course, Part
 MAP = "book/_static/course-map.svg"
 WIDTH, LEFT, RIGHT, RAIL = 400, 26, 396, 8  # the dashed arrows run down the rail
 HEADING, ROW, GAP, COLUMN = 34, 25, 22, 180
+LINE, LETTERS = 18, 44  # of a caption, which is the instructor's own in an edition
 ROAD, BRANCH = "#2b83c6", "#009e73"
 
 _FRAME = """\
@@ -33,8 +35,16 @@ class Box:
     top: int
 
     @property
+    def caption(self) -> list[str]:
+        return textwrap.wrap(self.part.caption, LETTERS)
+
+    @property
+    def heading(self) -> int:
+        return HEADING + LINE * (len(self.caption) - 1)
+
+    @property
     def height(self) -> int:
-        return HEADING + ROW * math.ceil(len(self.part.lessons) / 2) + 4
+        return self.heading + ROW * math.ceil(len(self.part.lessons) / 2) + 4
 
     @property
     def bottom(self) -> int:
@@ -50,13 +60,14 @@ def _drawn(box: Box) -> list[str]:
     shapes = [
         f'<rect x="{LEFT}" y="{box.top}" width="{RIGHT - LEFT}" height="{box.height}" rx="8" '
         f'fill="{colour}14" stroke="{colour}" stroke-width="1.5"/>',
-        f'<text x="{LEFT + 10}" y="{box.top + 22}" font-weight="700">'
-        f"{escape(box.part.caption)}</text>",
     ]
+    for row, line in enumerate(box.caption):
+        y = box.top + 22 + LINE * row
+        shapes.append(f'<text x="{LEFT + 10}" y="{y}" font-weight="700">{escape(line)}</text>')
     for place, lesson in enumerate(box.part.lessons):
         row, column = divmod(place, 2)
         x = LEFT + 10 + COLUMN * column
-        y = box.top + HEADING + ROW * row + 14
+        y = box.top + box.heading + ROW * row + 14
         label = escape(f"{lesson.number}. {lesson.title}")
         shapes.append(f'<text x="{x}" y="{y}"><a href="{lesson.stem}.html">{label}</a></text>')
     return shapes

@@ -14,6 +14,7 @@ from tools.site.exercise_list import entries
 from worked.errors import InputError
 
 GENERATED = re.compile(r"(<!-- generated: ([\w -]+) -->).*?(<!-- end -->)", re.DOTALL)
+FOR_INSTRUCTORS = "book/instructors"  # not in an edition, which is for its students
 _TOC = """\
 # Written by `make contents`, from course.toml and tools/site/listings.py.
 format: jb-book
@@ -33,7 +34,6 @@ parts:
       - file: book/glossary
       - file: book/library
       - file: book/corrections
-      - file: book/instructors
 """
 
 
@@ -48,7 +48,8 @@ def table_of_contents(course: Course) -> str:
             lines.append("        sections:")
             lines.append(f"          - file: exercises/{lesson.stem}")
         lines.append("")
-    return _TOC.format(parts="\n".join(lines))
+    last = "" if course.is_edition else f"      - file: {FOR_INSTRUCTORS}\n"
+    return _TOC.format(parts="\n".join(lines)) + last
 
 
 def _table(heads: list[str], rows: list[list[str]]) -> str:
@@ -94,6 +95,10 @@ def _schedule(course: Course) -> str:
     return _table(["Set", "Points", "Minutes", "Its challenge"], rows)
 
 
+def _in_words(numbers: list[str]) -> str:
+    return " and ".join(", ".join(numbers).rsplit(", ", 1))
+
+
 def _numbers_of_those_that_need(need: str, course: Course) -> str:
     """Such as "5, 6 and 9": the lessons whose metadata lists "extras", or "models"."""
     numbers = []
@@ -101,17 +106,28 @@ def _numbers_of_those_that_need(need: str, course: Course) -> str:
         metadata = json.loads(lesson.notebook.read_bytes())["metadata"]
         if metadata.get("worked", {}).get(need):
             numbers.append(str(lesson.number))
-    return " and ".join(", ".join(numbers).rsplit(", ", 1))
+    return _in_words(numbers)
 
 
 def _exercise_count(course: Course) -> str:
     return str(sum(len(entries(lesson.master)) for lesson in course.lessons))
 
 
+def _solutions(course: Course) -> str:
+    """A sentence on which exercises have a worked solution."""
+    shown = [str(lesson.number) for lesson in course.lessons if not lesson.withheld]
+    if len(shown) == len(course.lessons):
+        return "Each has a worked solution."
+    if not shown:
+        return "This site does not show their solutions."
+    return f"This site shows the solutions of set{'s' * (len(shown) > 1)} {_in_words(shown)} only."
+
+
 LISTINGS: dict[str, Callable[[Course], str]] = {
     "parts": _parts,
     "course": _course,
     "schedule": _schedule,
+    "solutions": _solutions,
     "lesson-count": lambda course: str(len(course.lessons)),
     "exercise-count": _exercise_count,
     "with-models": lambda course: _numbers_of_those_that_need("models", course),

@@ -19,9 +19,10 @@ from pypdf import PdfReader, PdfWriter
 
 from tools import ROOT
 from tools.checks.site_checks import chromium, find_chromium, served
+from tools.course import TITLE, read_course
+from tools.edition.staging import STAGED
 
 FILE = "the-worked-transformer.pdf"
-TITLE = "The Worked Transformer"
 WELCOME = "book/index"
 ONLY_ON_SCREEN = "book/playground", "book/practice", "book/library"
 _LINK = '<span id="as-a-book"></span>'
@@ -69,14 +70,15 @@ def _article(site: Path, name: str, names: set[str]) -> Tag:
     return article
 
 
-def _front(titles: dict[Chapter, str]) -> str:
+def _front(name_of_book: str, titles: dict[Chapter, str]) -> str:
+    edition = "" if name_of_book == TITLE else f"<p>An edition of {TITLE}</p>"
     lines, last = [], ""
     for (part, name), title in titles.items():
         lines += [f"<h2>{escape(part)}</h2>"] * (part != last)
         lines += [f'<a class="{dirname(name)}" href="#{_id(name)}">{escape(title)}<i></i><span>']
         lines, last = [*lines, "</span></a>"], part
     return (
-        f'<style>{_NUMBERS}</style><div class="cover"><h1>{TITLE}</h1>'
+        f'<style>{_NUMBERS}</style><div class="cover"><h1>{escape(name_of_book)}</h1>{edition}'
         "<p>How Transformers compute, with every number computed and checked</p></div>"
         f'<div class="chapter contents"><h1>Contents</h1>{"".join(lines)}</div>'
     )
@@ -99,7 +101,9 @@ def _printed(site: Path, browser: Browser, document: BeautifulSoup) -> PdfWriter
         return PdfWriter(clone_from=io.BytesIO(page.pdf(prefer_css_page_size=True)))
 
 
-def write(site: Path, browser: Browser, chosen: Sequence[Chapter]) -> Path:
+def write(
+    site: Path, browser: Browser, chosen: Sequence[Chapter], name_of_book: str = TITLE
+) -> Path:
     articles = {one: _article(site, one.name, {name for _, name in chosen}) for one in chosen}
     titles = {one: article.select("h1")[0].get_text() for one, article in articles.items()}
     document = _read(site, "book/notation")  # any page that loads MathJax
@@ -108,7 +112,8 @@ def write(site: Path, browser: Browser, chosen: Sequence[Chapter]) -> Path:
             tag.extract()
     frame = '<main class="bd-main"><div class="bd-content"><article class="bd-article bd-book">'
     document.select("body")[0].clear()
-    document.select("body")[0].append(BeautifulSoup(frame + _front(titles), "html.parser"))
+    front = _front(name_of_book, titles)
+    document.select("body")[0].append(BeautifulSoup(frame + front, "html.parser"))
     document.select("article")[0].extend(list(articles.values()))
     document.select("html")[0]["data-theme"] = "light"
 
@@ -120,7 +125,7 @@ def write(site: Path, browser: Browser, chosen: Sequence[Chapter]) -> Path:
         if part and part not in parts:
             parts[part] = book.add_outline_item(title=part, page_number=number)
         book.add_outline_item(title=title, page_number=number, parent=parts.get(part))
-    book.add_metadata({"/Title": TITLE})
+    book.add_metadata({"/Title": name_of_book})
     book.write(site / FILE)
 
     welcome = site / f"{WELCOME}.html"
@@ -135,8 +140,11 @@ def main() -> None:
         sys.exit("error: the site is not built. Run make pdf, which builds it first")
     if (program := find_chromium()) is None:
         sys.exit("error: Chromium was not found. Install it, or set CHROMIUM to its path")
+    source = ROOT / STAGED if (ROOT / STAGED).is_dir() else ROOT  # each build empties _build
     with chromium(program) as browser:
-        print("The book is", write(site, browser, list(chapters())))
+        print(
+            "The book is", write(site, browser, list(chapters(source)), read_course(source).title)
+        )
 
 
 if __name__ == "__main__":

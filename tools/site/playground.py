@@ -53,12 +53,15 @@ def _stages(course: Course) -> list[dict[str, Any]]:
     return stages
 
 
-def _parts() -> list[dict[str, Any]]:
+def _parts(course: Course) -> list[dict[str, Any]]:
     parts = []
     for name, part in PARTS.items():
+        if (lesson := course.find(part.set)) is None:
+            continue
         chosen = load_set(part.set)
         exercise = chosen.exercises[name]
-        mistakes = [mistake.headline for mistake in exercise.checks.mistakes]
+        # A known mistake is an edit of the solution, so it cannot run without it.
+        mistakes = [] if lesson.withheld else [one.headline for one in exercise.checks.mistakes]
         where = {"name": name, "page": chosen.name, "earlier": list(exercise.earlier)}
         parts.append(part._asdict() | where | {"mistakes": mistakes})
     return parts
@@ -66,11 +69,13 @@ def _parts() -> list[dict[str, Any]]:
 
 def describe(course: Course) -> dict[str, Any]:
     """A `PlaygroundPage`, as web/src/playground/page.ts defines it."""
+    parts = _parts(course)
     return {
         "kind": "playground",
         "stages": _stages(course),
         "first": FIRST,
         "suggestions": stories.SUGGESTIONS,
         "beginnings": BEGINNINGS,
-        "parts": _parts(),
+        "parts": parts,
+        "isWholeModel": len(parts) == len(PARTS),
     }

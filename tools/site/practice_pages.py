@@ -76,7 +76,8 @@ def _add_to_source(app: Sphinx, page: str, source: list[str]) -> None:
     if page == LIST_PAGE:
         table = exercise_list.as_html(read_course(Path(app.srcdir)))
         source[0] += f"\n```{{raw}} html\n{table}\n```\n"
-    if solved := {entry.name: entry for entry in _entries(app, page)}:
+    solved = {entry.name: entry for entry in _entries(app, page)}
+    if solved and not read_course(Path(app.srcdir)).lesson(Path(page).name).withheld:
         notebook = nbformat.reads(source[0], as_version=4)
         for place, cell in reversed(list(enumerate(notebook.cells))):
             if entry := solved.get(_grade_id(cell)):

@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from tools import ROOT
+from worked_grader.recorded.recording import SUFFIX as RECORDED
 
 WEB = ROOT / "web"
 MODULES = WEB / "node_modules"
@@ -92,18 +93,27 @@ def _write_zip(path: Path, files: Iterable[tuple[str, bytes]]) -> None:
             archive.writestr(ZipInfo(name), data, ZIP_DEFLATED)
 
 
+def _is_data(name: str) -> bool:
+    """Whether the file is downloaded only when Python reads it."""
+    return name.startswith("worked/data/") or f"{RECORDED}/" in name
+
+
+def _add_files(folder: Path, files: dict[str, Path]) -> None:
+    listing = folder / "data.json"
+    sizes = json.loads(listing.read_bytes()) if listing.exists() else {}
+    for name in filter(_is_data, files):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(files[name], folder / name)
+        sizes[name] = files[name].stat().st_size
+    listing.write_text(json.dumps(sizes))
+    _write_zip(folder / "course.zip", ((n, files[n].read_bytes()) for n in files if n not in sizes))
+
+
 def _assemble(folder: Path, course: dict[str, Path]) -> None:
     for pattern in PYODIDE:
         for path in (MODULES / "pyodide").glob(pattern):
             shutil.copy(path, folder)
-    data = {n: path.stat().st_size for n, path in course.items() if n.startswith("worked/data/")}
-    for name in data:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(course[name], folder / name)
-    (folder / "data.json").write_text(json.dumps(data))
-    _write_zip(
-        folder / "course.zip", ((n, course[n].read_bytes()) for n in course if n not in data)
-    )
+    _add_files(folder, course)
     _write_zip(folder / "libraries.zip", _libraries())
     if failure := _run(_program("node"), "build.mjs", folder):
         raise RuntimeError(f"web/build.mjs failed:\n{failure}")
@@ -125,7 +135,7 @@ def add_to(site: Path, source: Path = ROOT) -> None:
             folder.rename(built)
     # The sets are not kept with the rest, so no edition can be given another's.
     folder = shutil.copytree(built, site / IN_THE_SITE / f"{name}-{_digest(sets.values())}")
-    _write_zip(folder / "course.zip", ((n, path.read_bytes()) for n, path in sets.items()))
+    _add_files(folder, sets)
 
 
 def script_in(site: Path) -> str | None:

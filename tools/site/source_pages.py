@@ -49,6 +49,8 @@ def _link(app: Sphinx, here: str, page: str, words: str, anchor: str = "") -> st
 def _lesson_link(app: Sphinx, here: str, place: Place) -> str:
     if (page := lessons_of().get(place)) is None:
         return ""  # a test says so, which should not stop an author from building the site
+    if page not in app.env.titles:
+        return ""  # an edition has left it out
     title = app.env.titles[page].astext()
     return _link(app, here, page, f"Lesson {title}" if title[0].isdigit() else title)
 

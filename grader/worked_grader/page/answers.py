@@ -50,12 +50,12 @@ class Answers:
 
     def _define_yours(self, name: str, saved: dict[str, Saved], namespace: dict[str, Any]) -> None:
         """Run the cells as far as this answer. As in a check, earlier mistakes do not count."""
-        master = load_set(PARTS[name].set).master
-        for earlier, solution in master.edited(name).items():
+        exercise = load_set(PARTS[name].set).exercises[name]
+        for earlier, solution in exercise.master.edited(name).items():
             if earlier == name:
                 break
             ran = earlier in saved and not self._run(earlier, saved[earlier]["source"], namespace)
-            if not (ran and saved[earlier]["passed"]):
+            if not (ran and (saved[earlier]["passed"] or not exercise.has_solution)):
                 _run_given(solution, namespace)
         if failure := self._run(name, saved[name]["source"], namespace):
             raise PartError(name, f"did not run to the end of its cell.\n{failure}")

@@ -17,6 +17,7 @@ export interface PlaygroundPage {
   suggestions: Record<string, string>;
   beginnings: Record<string, string>;
   parts: Part[];
+  isWholeModel: boolean;
 }
 
 const MOST_CHARACTERS = 2000;
@@ -57,7 +58,7 @@ export function setUp(page: PlaygroundPage): void {
   const status = statusLine();
   const inspector = new Inspector();
   const settings = new Settings(() => chat.again());
-  const parts = new Parts(page.parts, () => chat.again());
+  const parts = new Parts(page.parts, page.isWholeModel, () => chat.again());
   const picker = stagePicker(page, pick);
   const chat = new Chat({
     setup: () => ({ sampler: settings.sampler, ...parts.chosen() }),

@@ -79,6 +79,8 @@ export class Parts {
 
   constructor(
     parts: Part[],
+    /** An edition may leave out the exercises of some parts. */
+    private readonly isWholeModel: boolean,
     private readonly changed: () => void,
   ) {
     this.switches = parts.map((part) => new Switch(part, () => this.update()));
@@ -121,7 +123,7 @@ export class Parts {
     const named = (some: Switch[]) =>
       some.length === 1 ? some[0]?.part.name : `${some.length} parts`;
     const words = [];
-    if (yours.length === this.switches.length) words.push("all your own code");
+    if (this.isAll(yours.length)) words.push("all your own code");
     else if (yours.length)
       words.push(yours.length > 1 ? `${named(yours)} of yours` : `your ${named(yours)}`);
     if (mistakes.length) words.push(`a mistake in ${named(mistakes)}`);
@@ -170,6 +172,10 @@ export class Parts {
     else this.reply.replaceChildren(none);
   }
 
+  private isAll(count: number): boolean {
+    return this.isWholeModel && count === this.switches.length;
+  }
+
   private restore(): void {
     for (const one of this.switches) one.select.value = one.state === "right" ? "yours" : "course";
     this.switches[0]?.select.focus();
@@ -186,7 +192,7 @@ export class Parts {
     const all = this.switches.length;
     const yours = this.switches.filter((one) => one.select.value === "yours").length;
     const some = `${yours} of ${plural(all, "part")} ${yours === 1 ? "is" : "are"} yours`;
-    const words = yours === all ? "The model is all your own" : some;
+    const words = this.isAll(yours) ? "The model is all your own" : some;
     if (this.total.textContent !== words) this.total.textContent = words;
     Object.assign(this.meter, { max: all, value: yours });
     const usual = (one: Switch) => one.owner === (one.state === "right" ? "yours" : "course");

@@ -1,16 +1,11 @@
 """How much of an exercise a submission's kernel is shown, at each stage of grading."""
 
 from dataclasses import replace
-from typing import NoReturn
 
-from worked_grader.checks import Checks, Group
+from worked_grader.checks import Checks, Group, no_draw
 from worked_grader.evidence import Evidence
 from worked_grader.exercise import Exercise
 from worked_grader.master import Master
-
-
-def _no_draw(*_: object) -> NoReturn:
-    raise AssertionError("a kernel is given its inputs, and draws none")
 
 
 def _with_stubs(master: Master, withheld: list[str]) -> Master:
@@ -29,7 +24,7 @@ def to_answer(evidence: Evidence, lend: bool) -> Exercise:
     exercise = evidence.exercise
     lent = exercise.earlier if lend else []
     withheld = [name for name in exercise.master.points if name not in lent]
-    inputs = Group("", _no_draw, [case.arguments for case in evidence.cases], draws=0)
+    inputs = Group("", no_draw, [case.arguments for case in evidence.cases], draws=0)
     checks = Checks([inputs], library=exercise.checks.library)
     return Exercise(exercise.name, exercise.lesson, _with_stubs(exercise.master, withheld), checks)
 
@@ -40,5 +35,5 @@ def to_diagnose(evidence: Evidence) -> Exercise:
     groups = []
     for group in exercise.checks.groups:
         drawn = [case.arguments for case in evidence.cases if case.group is group]
-        groups.append(Group(group.title, _no_draw, drawn, draws=0, error=group.error))
+        groups.append(Group(group.title, no_draw, drawn, draws=0, error=group.error))
     return replace(exercise, checks=replace(exercise.checks, groups=groups, mistakes=()))
