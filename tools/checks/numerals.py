@@ -14,7 +14,9 @@ _NUMBER = re.compile(
         (?P<percent>\s?\\?%)?""",
     re.VERBOSE,
 )
-_QUOTED = re.compile(r'<(span|div) class="quoted" title="\s*[^"\s][^"]*">.*?</\1>', re.DOTALL)
+QUOTED = re.compile(
+    r'<(span|div) class="quoted" title="(?P<source>\s*[^"\s][^"]*)">(?P<words>.*?)</\1>', re.DOTALL
+)
 _NOT_TEXT = re.compile(
     r"\]\([^)\s]*\)|https?://[^\s)>]+|</?[a-z]+(?:\s+[\w-]+=\"[^\"]*\")+\s*/?>"
     r"|(?s:```python\n.*?```)"  # code, which a test runs
@@ -49,7 +51,7 @@ def _blank(match: re.Match[str]) -> str:
 
 def claims(markdown: str, whole: bool = False) -> list[re.Match[str]]:
     """The decimals that are not quoted from a source, and perhaps the whole numbers too."""
-    text = _NOT_TEXT.sub(_blank, _QUOTED.sub(_blank, markdown))
+    text = _NOT_TEXT.sub(_blank, QUOTED.sub(_blank, markdown))
     return [match for match in numbers(text) if whole or "." in match["digits"] or match["e"]]
 
 

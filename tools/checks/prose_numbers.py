@@ -117,18 +117,21 @@ def unbacked(notebook: NotebookNode, found: list[list[Evidence]] | None = None) 
                 yield f"cell {place}, line {line}: {fault} {claim[0]} in {around(text, claim)}"
 
 
+def exact_first(backers: list[Evidence], claim: re.Match[str]) -> list[Evidence]:
+    """The very same digits are likelier to be meant than a number that rounds to them."""
+    exact = readings(claim)[0]
+    return sorted(
+        backers, key=lambda one: (one.readings[0].value != exact.value, one.readings[0] != exact)
+    )
+
+
 def tie(notebook: NotebookNode) -> Iterator[str]:
     """Tie what can be tied, keeping the ties that hold, and describe each new one."""
     found = [evidence(cell) for cell in notebook.cells]
     for place, cell, candidates in _with_candidates(notebook, found):
         text, ties = prose(cell), []
         for claim, old in zip_longest(claims(text), _ties(cell)[: len(claims(text))]):
-            backers = [one for one in candidates if one.backs(claim)]
-            # The very same digits are likelier to be meant than a number that rounds to them.
-            exact = readings(claim)[0]
-            backers.sort(
-                key=lambda one: (one.readings[0].value != exact.value, one.readings[0] != exact)
-            )
+            backers = exact_first([one for one in candidates if one.backs(claim)], claim)
             backers.sort(key=lambda one: one.tie != old)
             ties.append(backers[0].tie if backers else "none")
             if backers and ties[-1] not in _ties(cell):

@@ -29,7 +29,7 @@ class Missing(Exception):
     """Something that only the page's Python needs. The site can be built without it."""
 
 
-def _digest(paths: Iterable[Path]) -> str:
+def digest(paths: Iterable[Path]) -> str:
     hashed = hashlib.sha256()
     for path in paths:
         hashed.update(path.name.encode() + path.read_bytes())
@@ -49,16 +49,22 @@ def _program(name: str) -> str:
 
 
 def install() -> None:
-    npm, stamp = _program("npm"), MODULES / f".{_digest([WEB / 'package-lock.json'])}"
+    npm, stamp = _program("npm"), MODULES / f".{digest([WEB / 'package-lock.json'])}"
     if not stamp.exists():
         if failure := _run(npm, "ci"):
             raise Missing(f"npm could not fetch Pyodide and the editor:\n{failure}")
         stamp.touch()
 
 
+def node(script: str, folder: Path) -> None:
+    """Run a script of web/ that writes into the folder."""
+    if failure := _run(_program("node"), script, folder):
+        raise RuntimeError(f"web/{script} failed:\n{failure}")
+
+
 def _libraries() -> Iterator[tuple[str, bytes]]:
     """The wheels of wheels.txt, less their tests, headers and type stubs."""
-    folder = KEPT / f"wheels-{_digest([WEB / 'wheels.txt'])}"
+    folder = KEPT / f"wheels-{digest([WEB / 'wheels.txt'])}"
     if not any(folder.glob("*.whl")):
         options = *PLATFORM, "--only-binary=:all:", "-r", "wheels.txt", "-d", folder
         if failure := _run(sys.executable, "-m", "pip", "download", "--quiet", *options):
@@ -115,8 +121,7 @@ def _assemble(folder: Path, course: dict[str, Path]) -> None:
             shutil.copy(path, folder)
     _add_files(folder, course)
     _write_zip(folder / "libraries.zip", _libraries())
-    if failure := _run(_program("node"), "build.mjs", folder):
-        raise RuntimeError(f"web/build.mjs failed:\n{failure}")
+    node("build.mjs", folder)
 
 
 def add_to(site: Path, source: Path = ROOT) -> None:
@@ -124,7 +129,7 @@ def add_to(site: Path, source: Path = ROOT) -> None:
     install()
     course, sets = _files(PACKAGES), _sets(source)
     sources = [*WEB.glob("*.*"), *WEB.glob("src/**/*"), Path(__file__)]
-    name = _digest([*sorted(filter(Path.is_file, sources)), *course.values()])
+    name = digest([*sorted(filter(Path.is_file, sources)), *course.values()])
     built = KEPT / "built" / name
     if not built.is_dir():
         shutil.rmtree(built.parent, ignore_errors=True)
@@ -134,7 +139,7 @@ def add_to(site: Path, source: Path = ROOT) -> None:
             _assemble(folder, course)
             folder.rename(built)
     # The sets are not kept with the rest, so no edition can be given another's.
-    folder = shutil.copytree(built, site / IN_THE_SITE / f"{name}-{_digest(sets.values())}")
+    folder = shutil.copytree(built, site / IN_THE_SITE / f"{name}-{digest(sets.values())}")
     _add_files(folder, sets)
 
 
