@@ -14,11 +14,11 @@ ACROSS, DOWN = 3, 4  # the pages on a contact sheet
 # own fitting has found. A step that has not been shown yet is hidden, but has its place.
 _FAULTS = """([leastText, leastLabel, plotLabel]) => {
   const sizeOf = (element, scale) => {
-    if (element.matches('img'))
-      return plotLabel * element.getBoundingClientRect().width / scale / element.getAttribute('width');
+    const widthOf = e => e.getBoundingClientRect().width / scale;
+    if (element.matches('img')) return plotLabel * widthOf(element) / element.getAttribute('width');
     const size = parseFloat(getComputedStyle(element).fontSize), svg = element.closest('svg');
     if (!svg) return size * element.currentCSSZoom;
-    return size * svg.getBoundingClientRect().width / scale / svg.viewBox.baseVal.width;
+    return size * widthOf(svg) / svg.viewBox.baseVal.width;
   };
   const pieces = box => [...box.querySelectorAll('*'), box].filter(e =>
     e.matches('img, .katex-html, .wt svg, .wt text') || !e.closest('.katex, svg, sub, sup') &&
@@ -60,7 +60,7 @@ _FAULTS = """([leastText, leastLabel, plotLabel]) => {
 }"""
 
 _SIDE_BY_SIDE = f"""
-html.reveal-print, html.reveal-print body {{ width: {ACROSS * 1296}px !important; background: #555 }}
+html.reveal-print, .reveal-print body {{ width: {ACROSS * 1296}px !important; background: #555 }}
 html.reveal-print .reveal .slides {{ display: grid !important; gap: 16px; background: #555;
   grid-template-columns: repeat({ACROSS}, 1280px) }}
 html.reveal-print .reveal .slides .pdf-page {{ height: 720px !important }}

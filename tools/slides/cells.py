@@ -81,7 +81,7 @@ def pictures(cell: NotebookNode) -> list[str]:
 
 
 def slider(cell: NotebookNode) -> tuple[str, dict[str, str]]:
-    """A slider's label, and the markup of its frame at each value. Both are empty if it has none."""
+    """A slider's label, and the markup of its frame at each value. Both may be empty."""
     for output in _html(cell):
         if control := output.select_one(".wt-slider input"):
             stored = json.loads(str(control["data-frames"]))

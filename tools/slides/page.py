@@ -63,11 +63,11 @@ def section(slide: Slide, cells: Cells) -> Section:
         made.classes.append("predict")
 
     steps = 0  # the presses of a key so far
-    pause = 0  # the step of the latest @pause
+    pause = 0  # the step of this column's latest @pause
     for block in slide.body:
         column = made.columns[-1]
         if isinstance(block, str):
-            column.append(_shown_at(pause, text.render(block), "text"))
+            column.append(_shown_at(pause, text.render(block), "typed"))
             continue
         pointed = [cell_for(block, its_id, cells) for its_id in block.cells]
         if block.kind == "pause":
@@ -75,6 +75,7 @@ def section(slide: Slide, cells: Cells) -> Section:
             pause = steps
         elif block.kind == "column":
             _start_column(made, block)
+            pause = 0
         elif block.kind == "slider":
             first, *later = pointers.frames(block, pointed[0])
             frames = [_shown_at(0, first, "frame")]

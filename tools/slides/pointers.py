@@ -22,7 +22,8 @@ CODE_STYLE = "a11y-high-contrast-light"
 
 def markdown(html: bool = False) -> MarkdownIt:
     """Maths is left as TeX, in an element of the class `math`, for the page to set."""
-    return MarkdownIt("commonmark", {"html": html}).enable("table").use(dollarmath_plugin)
+    parser = MarkdownIt("commonmark", {"html": html, "typographer": True})
+    return parser.enable(["table", "smartquotes"]).use(dollarmath_plugin)
 
 
 def _missing(command: Command, what: str) -> InputError:
@@ -68,9 +69,12 @@ def _listing(command: Command, text: str, language: str) -> str:
     lines = _chosen_lines(command, text.rstrip().split("\n"))
     marks = command.options.get("mark", [])
     marked = [i + 1 for words in marks for i in _holding(command, words, lines, "chosen line")]
-    formatter = HtmlFormatter(cssclass=f"listing {command.kind}", hl_lines=marked)
-    lexer = get_lexer_by_name(language, stripnl=False)
-    return str(highlight(textwrap.dedent("\n".join(lines)), lexer, formatter))
+    shown = textwrap.dedent("\n".join(lines))
+    width = max(map(len, shown.split("\n")))
+    formatter = HtmlFormatter(
+        cssclass=f"listing {command.kind}", cssstyles=f"--characters: {width}", hl_lines=marked
+    )
+    return str(highlight(shown, get_lexer_by_name(language, stripnl=False), formatter))
 
 
 def _picked(command: Command, option: str, tags: Sequence[Tag], names: list[str]) -> set[int]:
@@ -97,9 +101,10 @@ def _trimmed(command: Command, markup: str) -> str:
                 tag["class"] = "marked"
             elif option != "mark" and i not in picked:
                 tag.extract()
-    if "note" in command.options:
-        for note in soup.select(".wt-note"):
-            note.extract()
+    for option, selector in ("title", "figcaption"), ("note", ".wt-note"):
+        if option in command.options:
+            for tag in soup.select(selector):
+                tag.extract()
     for link in soup.select("a"):
         link.unwrap()
     return str(soup)

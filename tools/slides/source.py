@@ -13,15 +13,15 @@ NOTES = "Notes:"
 LAYOUT = "pause", "column"
 # What can be taken from a cell, and the options of each.
 POINTERS = {
-    "figure": ("part", "row", "mark", "note"),
-    "slider": ("part", "row", "mark", "note"),
+    "figure": ("part", "row", "mark", "title", "note"),
+    "slider": ("part", "row", "mark", "title", "note"),
     "code": ("mark",),
     "output": ("mark",),
     "table": ("row", "mark"),
     "formula": (),
     "from": (),
 }
-_OPTION = re.compile(r"(part|row|mark|note)=(.+)")
+_OPTION = re.compile(r"(part|row|mark|title|note)=(.+)")
 
 
 @dataclass
@@ -83,8 +83,9 @@ def _command(line: str, place: str) -> Command:
         raise InputError(f"{place}: {kind} needs the id of a cell")
     if command.kind in LAYOUT and words and (kind, words) != ("@column", ["tall"]):
         raise InputError(f"{place}: {kind} cannot be followed by {' '.join(words)!r}")
-    if command.options.get("note", ["off"]) != ["off"]:
-        raise InputError(f"{place}: note= can only be note=off")
+    for name in "title", "note":
+        if command.options.get(name, ["off"]) != ["off"]:
+            raise InputError(f"{place}: {name}= can only be {name}=off")
     return command
 
 
