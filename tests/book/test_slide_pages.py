@@ -69,7 +69,7 @@ def test_planted_faults_are_found(page, planted):
         "\n\n".join(["A line."] * 14): "overflows by",
         "W" * 60: "overflows by",
         "$$" + "x + " * 80 + "x$$": "overflows by",
-        "@code cell-104": "too small",
+        "@code cell-104\n@code cell-104": "too small",
         "@figure b70d390e\n@figure b634d816\n@figure 40430159": "too small",
         "@figure cell-26\n@figure 268b31e5": "too small",
         r"$\nosuchmacro$": "maths has an error",
@@ -86,10 +86,10 @@ def test_planted_faults_are_found(page, planted):
 def test_the_arrow_keys_step_through_a_prediction_and_a_slider(page, planted):
     open_deck(page, planted(SMALL))
     page.keyboard.press("ArrowRight")
-    expect(page.get_by_text("A question.", exact=True)).to_be_visible()
-    expect(page.get_by_text("The answer.", exact=True)).to_be_hidden()
+    expect(page.locator(".slides").get_by_text("A question.")).to_be_visible()
+    expect(page.locator(".slides").get_by_text("The answer.")).to_be_hidden()
     page.keyboard.press("ArrowRight")
-    expect(page.get_by_text("The answer.", exact=True)).to_be_visible()
+    expect(page.locator(".slides").get_by_text("The answer.")).to_be_visible()
 
     frame = page.locator(".frame:visible")
     for key, fox in (
