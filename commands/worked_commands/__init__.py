@@ -15,6 +15,7 @@ from worked_commands.generate import generate
 from worked_commands.grade import grade, gradescope
 from worked_commands.quantise import quantise
 from worked_commands.streams import prepare_streams
+from worked_commands.term import term
 from worked_commands.train import train
 
 app = typer.Typer(
@@ -34,6 +35,7 @@ app.command("eval")(evaluate)
 app.add_typer(sudoku.app, name="sudoku")
 app.command()(grade)
 app.command()(gradescope)
+app.command()(term)
 app.add_typer(exercises.app, name="exercises")
 
 

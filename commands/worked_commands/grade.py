@@ -81,22 +81,11 @@ def _remembered(
     )
 
 
-def _changed(
-    assignment: "Assignment",
-    set_name: str | None,
-    export: Path | None,
-    column: str | None,
-    due: datetime | None,
-    zip_encoding: str | None,
-) -> "Assignment":
+def _changed(assignment: "Assignment", export: Path | None, **options: Any) -> "Assignment":
     """What the folder remembers, with the options that were given this time."""
-    deadline = f"{due:%Y-%m-%d-%H-%M-59}" if due else None
-    options = {
-        "set_name": set_name,
-        "column": column,
-        "due": deadline,
-        "zip_encoding": zip_encoding,
-    }
+    from worked_grader.classroom.gradebook.deadlines import check_deadline
+
+    column, due = options["column"], options["due"]
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     assignment = replace(assignment, **given)
     if export is not None:
@@ -108,9 +97,28 @@ def _changed(
         )
     if column and book is None:
         raise InputError("--column needs --gradebook, the export that has that column")
-    if due and not (book and book.platform.name == "Blackboard"):
+    if due and not (book and book.platform.needs_due):
         raise InputError("--due needs Blackboard's --gradebook. The others say what was late")
+    check_deadline(assignment)
     return assignment
+
+
+def read_if_there(path: Path) -> str:
+    """The text of a sheet that the instructor fills in."""
+    return read_text(path, MAX_SHEET_MB) if path.exists() else ""
+
+
+def _percent(text: str) -> float:
+    from worked_grader.classroom.sheets import number
+
+    value = number(text.strip().removesuffix("%"))
+    if value is None or value > 100:
+        raise typer.BadParameter(f"give a percentage from 0 to 100, such as 10, and not {text!r}")
+    return value
+
+
+def _for_late_work(**options: Any) -> Any:
+    return typer.Option(rich_help_panel="Late work, which DIR remembers", **options)
 
 
 def _for_the_platform(*names: str, **options: Any) -> Any:
@@ -165,11 +173,30 @@ def grade(
     ] = None,
     due: Annotated[
         datetime | None,
-        _for_the_platform(
+        _for_late_work(
             formats=["%Y-%m-%d %H:%M"],
             metavar="'YYYY-MM-DD HH:MM'",
             help="For Blackboard, whose files do not say if they are late.",
         ),
+    ] = None,
+    due_zone: Annotated[
+        str | None, _for_late_work(metavar="ZONE", help="Of --due, such as America/New_York.")
+    ] = None,
+    files_zone: Annotated[
+        str | None,
+        _for_late_work(metavar="ZONE", help="Of the times in the files' names, if it is another."),
+    ] = None,
+    late_penalty: Annotated[
+        float | None,
+        _for_late_work(
+            parser=_percent,
+            metavar="PERCENT",
+            help="Of the set's points, for each day that has begun. In Canvas, once.",
+        ),
+    ] = None,
+    late_limit: Annotated[
+        float | None,
+        _for_late_work(parser=_percent, metavar="PERCENT", help="The most that is taken off."),
     ] = None,
 ) -> None:
     """Grade a class's notebooks: marks for the gradebook, feedback for each student, and a summary.
@@ -178,7 +205,7 @@ def grade(
 
     Each notebook runs confined: it cannot reach your files, the other notebooks or the network.
     """
-    from worked_grader.classroom.gradebook import overrides, results
+    from worked_grader.classroom.gradebook import overrides, penalties, results
     from worked_grader.classroom.output import folder, stored
     from worked_grader.classroom.submissions import finding
 
@@ -192,7 +219,18 @@ def grade(
         settings = replace(settings, confined=not unconfined)
         before = stored.read_results(out, record, settings.private)
         before = replace(before, entries=results.remove(before.entries, remove or []))
-        assignment = _changed(before.assignment, set_name, gradebook, column, due, zip_encoding)
+        assignment = _changed(
+            before.assignment,
+            gradebook,
+            set_name=set_name,
+            column=column,
+            zip_encoding=zip_encoding,
+            due=f"{due:%Y-%m-%d-%H-%M-59}" if due else None,
+            due_zone=due_zone,
+            files_zone=files_zone,
+            late_penalty=late_penalty,
+            late_limit=late_limit,
+        )
         if replace_marks and assignment.gradebook is None:
             raise InputError("--replace-marks needs --gradebook, the export that has those marks")
 
@@ -200,14 +238,17 @@ def grade(
         found = finding.find_submissions(paths, skip, assignment.zip_encoding)
         joined = results.join(before.entries, found, paths, out)
         path = out / folder.OVERRIDES
-        text = read_text(path, MAX_SHEET_MB) if path.exists() else ""
-        changes = overrides.read_overrides(str(path), text)
+        changes = overrides.read_overrides(str(path), read_if_there(path))
+        path = out / folder.EXTENSIONS
+        extensions = penalties.read_extensions(str(path), read_if_there(path))
 
         _require_extra()  # last, since it is slow to import
         from worked_commands.grade_report import tell
         from worked_grader.classroom.classes import ClassRun
 
-        run = ClassRun(out, before, joined, settings, assignment, changes, replace_marks)
+        run = ClassRun(
+            out, before, joined, settings, assignment, changes, extensions, replace_marks
+        )
         outcome = run.grade(jobs or min(_cores(), 8))
     raise typer.Exit(tell(run, outcome))
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from worked_grader.classroom.classes import ClassRun
+from worked_grader.classroom.gradebook.assignment import Assignment
 from worked_grader.classroom.gradebook.marks import Marks
 from worked_grader.classroom.output.folder import SUMMARY, Outcome
 from worked_grader.classroom.output.notices import ADVICE
@@ -19,16 +20,17 @@ def _printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
-def _some(items: Sequence[str]) -> str:
+def some(items: Sequence[str], page: str = SUMMARY) -> str:
+    """The first few, each on a line of its own. `page` has them all."""
     lines = [_printable(item) for item in items[:SHOWN]]
     if len(items) > SHOWN:
-        lines.append(f"and {len(items) - SHOWN} more: see {SUMMARY}")
+        lines.append(f"and {len(items) - SHOWN} more: see {page}")
     return "".join(f"\n  {line}" for line in lines)
 
 
 def _warn(title: str, items: Sequence[str]) -> None:
     if items:
-        print(f"warning: {title}:{_some(items)}", file=sys.stderr)
+        print(f"warning: {title}:{some(items)}", file=sys.stderr)
 
 
 def _about_the_files(run: ClassRun, marks: Marks) -> None:
@@ -39,11 +41,11 @@ def _about_the_files(run: ClassRun, marks: Marks) -> None:
     if own:
         graded = len(own) - len(problems) - len(run.failures)
         seed = run.settings.seed
-        print(f"Graded {graded} of {len(own)} files, with the seed {seed}.{_some(problems)}")
+        print(f"Graded {graded} of {len(own)} files, with the seed {seed}.{some(problems)}")
     if others:
         print(f"Kept the marks of {len(others)} more from earlier runs.")
     if skipped := run.joined.skipped:
-        print(f"Passed over:{_some([f'{path!r}: {why}' for path, why in skipped.items()])}")
+        print(f"Passed over:{some([f'{path!r}: {why}' for path, why in skipped.items()])}")
 
     if marks.book is None:
         names = Counter(row.entry.name for row in others)
@@ -73,6 +75,21 @@ def _about_the_upload(outcome: Outcome) -> None:
         print(f"They are scaled from the set's {most:g} points to the column's {book.out_of:g}.")
 
 
+def _about_the_penalty(assignment: Assignment) -> None:
+    assert assignment.gradebook is not None
+    penalty = min(assignment.late_penalty, assignment.late_limit)
+    if assignment.gradebook.platform.name == "Canvas":
+        print(
+            f"Late work loses {penalty:g}% of the set's points, once. "
+            "If Canvas has a late policy of its own, it takes that off too."
+        )
+    else:
+        print(
+            f"Late work loses {penalty:g}% of the set's points a day, "
+            f"up to {assignment.late_limit:g}%."
+        )
+
+
 def _about_the_folder(run: ClassRun, outcome: Outcome) -> None:
     files = {"Grades": GRADES, "Summary": SUMMARY}
     if outcome.marks.book:
@@ -81,7 +98,7 @@ def _about_the_folder(run: ClassRun, outcome: Outcome) -> None:
         print(f"{title + ':':10} {run.out / name}")
     if outcome.changes:
         paths = [str(run.out / name) for name in outcome.changes]
-        print(f"If you have uploaded before, upload only what this run changed:{_some(paths)}")
+        print(f"If you have uploaded before, upload only what this run changed:{some(paths)}")
     elif outcome.marks.book and run.stored.assignment.export:
         print("This run changed no mark and no feedback for the platform.")
 
@@ -99,8 +116,10 @@ def tell(run: ClassRun, outcome: Outcome) -> int:
     _about_the_files(run, marks)
     if marks.book:
         _about_the_upload(outcome)
+    if run.assignment.late_penalty:
+        _about_the_penalty(run.assignment)
     for title, lines in outcome.notices.items():
-        print(f"{title}:{_some(lines)}")
+        print(f"{title}:{some(lines)}")
         if title in ADVICE:
             print(f"  {ADVICE[title]}")
     _about_the_folder(run, outcome)
@@ -110,7 +129,7 @@ def tell(run: ClassRun, outcome: Outcome) -> int:
     if failures:
         print(
             "error: these files have no new mark, through no fault of theirs. Grade them again:"
-            + _some([f"{label!r}: {cause}" for label, cause in failures.items()]),
+            + some([f"{label!r}: {cause}" for label, cause in failures.items()]),
             file=sys.stderr,
         )
     return 1 if failures else 0

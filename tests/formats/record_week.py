@@ -13,6 +13,7 @@ from tests.grading.platforms import LiveCanvas
 from tools import ROOT
 
 GRADE = f"grade download.zip --out out --set {SET} --gradebook export.csv --column 'Week 4'"
+EXTENSIONS = "student,days,note\n4105,2,Ill\n"
 OVERRIDES = "student,exercise,points,note\n4102,layer_norm,2,Nearly\n4104,total,9,On paper\n"
 
 
@@ -35,7 +36,8 @@ def main(folder):
         for who in "ABC":
             archive.writestr(canvas.file_name(who, 1), notebook(mistake=who != "A"))
     (folder / "out/overrides.csv").write_bytes(OVERRIDES.encode())
-    worked(GRADE, folder)
+    (folder / "out/extensions.csv").write_bytes(EXTENSIONS.encode())
+    worked(f"{GRADE} --late-penalty 10", folder)
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ def upload(gradebook, platform):
 def test_it_opens_whole_without_grading_anything(week):
     before = grades()
     week.grade()
-    assert grades() == before
+    assert [{key: row[key] for key in before[0]} for row in grades()] == before
     assert [row["score"] for row in before] == ["18", "17", "15"]
     assert "Nearly" in Path("out", before[1]["feedback"]).read_text("utf-8")
     assert not list(Path("out").glob("feedback-changes*"))
@@ -49,6 +49,15 @@ def test_its_own_marks_are_replaced_and_those_changed_by_hand_are_not(week):
 def test_its_overrides_hold_for_a_regrade_of_the_same_work(week):
     assert "another attempt" not in week.grade("download.zip")
     assert [row["score"] for row in grades()] == ["18", "17", "15"]
+
+
+def test_it_keeps_its_late_penalty_and_extensions_if_its_version_had_them(week, monkeypatch):
+    has_a_penalty = Path("out/extensions.csv").exists()
+    without_kernels(monkeypatch)
+    for name in ("a_LATE_4101_90002_work.ipynb", "e_LATE_4105_90002_work.ipynb"):
+        Path(name).write_text(notebook(18))
+        week.grade(name)
+    assert [row["score"] for row in grades()[-2:]] == ["16.2" if has_a_penalty else "18", "18"]
 
 
 @pytest.mark.parametrize("same_name", [True, False])

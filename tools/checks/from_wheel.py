@@ -21,6 +21,10 @@ GRADE = "grade", MASTER.name, "--out", "marks"
 GPT2 = "generate", "distilbert/distilgpt2", "The quick brown fox", "--max-new-tokens", "2"
 
 
+EXAM = "private/exam"
+HANDOUT = "exercises", "handout", EXAM, "--out", "handout"
+
+
 def expect(words: str, output: str) -> None:
     if words not in output or "Traceback" in output:
         sys.exit(f"error: expected {words!r}, and no traceback, in:\n{output}")
@@ -33,7 +37,8 @@ def with_no_extra(env: Environment) -> None:
     (env.folder / "puzzle.txt").write_text("..3. .1.. ...2 4...")
     solve = "worked", "sudoku", "solve", "puzzle.txt", "--with", "trained"
     expect("2431312413424213", env.run(*solve))
-    for extra, command in (("train", TRAIN), ("grade", GRADE), ("pretrained", GPT2)):
+    needs = {"train": TRAIN, "grade": GRADE, "pretrained": GPT2, "author": HANDOUT}
+    for extra, command in needs.items():
         expect(f'pip install ".[{extra}]"', env.run("worked", *command, fails=True))
     env.install("nbval")
     env.check_notebooks([MASTER], configured())
@@ -57,6 +62,23 @@ def with_every_extra(env: Environment) -> None:
         sys.exit(f"error: the solutions did not get full marks: {row}")
 
 
+def with_your_own_exercises(env: Environment) -> None:
+    """One student hands in the master's solution, and one the copy as they were given it."""
+    env.run("worked", "exercises", "new", EXAM)
+    expect("exam is ready", env.run("worked", "exercises", "prove", EXAM))
+    env.run("worked", *HANDOUT)
+    if "mean_square =" in (env.folder / "handout" / "exam.ipynb").read_text("utf-8"):
+        sys.exit("error: the students' copy holds the solution")
+    (env.folder / "class").mkdir()
+    for student, folder in {"solved": "private", "blank": "handout"}.items():
+        shutil.copy(env.folder / folder / "exam.ipynb", env.folder / "class" / f"{student}.ipynb")
+    env.run("worked", "grade", "class", "--private", "private", "--out", "exam")
+    env.run("worked", "term", "exam", "--out", "term")
+    sheet = (env.folder / "term" / "term.csv").read_text("utf-8")
+    expect('"solved","solved",100,', sheet)
+    expect('"blank","blank",0,', sheet)
+
+
 def main() -> None:
     with environment(sys.argv[1] if sys.argv[1:] else sys.executable) as env:
         print("From the wheel, on", env.run("python", "--version"), end="", flush=True)
@@ -68,8 +90,9 @@ def main() -> None:
         with_no_extra(env)
         env.install(f"{wheel}{own_model.extras()}")
         with_your_own_files(env)
-        env.install(f"{wheel}[pretrained,train,grade,interpret]")
+        env.install(f"{wheel}[pretrained,train,grade,interpret,author]")
         with_every_extra(env)
+        with_your_own_exercises(env)
 
 
 if __name__ == "__main__":

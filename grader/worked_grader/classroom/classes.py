@@ -19,6 +19,7 @@ from worked_grader.classroom.gradebook.folder_sets import FolderSets
 from worked_grader.classroom.gradebook.history import History
 from worked_grader.classroom.gradebook.marks import Marks, mark_class
 from worked_grader.classroom.gradebook.overrides import Override
+from worked_grader.classroom.gradebook.penalties import Extension, apply_penalty
 from worked_grader.classroom.gradebook.results import WAITING, Entry, Graded, Joined, with_report
 from worked_grader.classroom.gradebook.same_set import check_named_set, check_new_files
 from worked_grader.classroom.output import version_2
@@ -122,6 +123,7 @@ class ClassRun:
     settings: Settings
     assignment: Assignment
     overrides: Sequence[Override]
+    extensions: Sequence[Extension]
     replace_marks: bool = False  # those in the export that this folder did not write
 
     def __post_init__(self) -> None:
@@ -206,6 +208,7 @@ class ClassRun:
     def marks(self) -> Marks:
         marks = mark_class(self.joined.entries, self.assignment, self._required)
         apply_overrides(marks, self.overrides, self._history.decisions, self._before)
+        apply_penalty(marks, self.assignment, self.extensions)
         return marks
 
     def grade(self, jobs: int) -> Outcome:

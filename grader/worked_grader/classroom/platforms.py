@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from os.path import splitext
 
 from worked_grader.classroom.sheets import Sheet, number
@@ -20,6 +21,8 @@ _BLACKBOARD_POINTS = re.compile(
 _BLACKBOARD_STATUS = re.compile(
     r"(?i)(Needs Grading|Needs Marking|In Progress) *(\((?P<mark>.*)\))?"
 )
+_MOODLE_LATE = re.compile(r"((\d+ (year|day|hour|min|sec)s? +)+)late\b")
+_MOODLE_SECONDS = {"year": 365 * 86400, "day": 86400, "hour": 3600, "min": 60, "sec": 1}
 _LATEST = "~"  # sorts after any time
 _THOUSANDS = re.compile(r"(?<=\d)[.,'\s](?=\d{3}(?!\d))")
 
@@ -71,6 +74,8 @@ class Platform:
     encoding, quotes_all = "utf-8-sig", False
     time_column: str | None = None  # says how old a row is, if the importer asks
     takes_extra_credit = True
+    needs_due = False  # since its files give their times, and nothing says which are late
+    ids_last = True  # whether a student has the same id in every assignment
 
     def upload_columns(self, sheet: Sheet) -> list[str]:
         """The columns by which the importer knows a student, in the order that it needs."""
@@ -102,6 +107,13 @@ class Platform:
         raise NotImplementedError
 
     def is_late(self, sheet: Sheet, row: list[str]) -> bool:
+        return False
+
+    def overdue(self, sheet: Sheet, row: list[str]) -> timedelta | None:
+        """How late a student was, if the export says."""
+        return None
+
+    def shows_no_file(self, sheet: Sheet, row: list[str]) -> bool:
         return False
 
     def feedback_name(self, student: str, name: str, claim: Claim) -> str | None:
@@ -152,6 +164,7 @@ class Moodle(Platform):
     usual_column = "Grade"
     time_column = "Last modified (grade)"
     takes_extra_credit = False
+    ids_last = False
 
     def upload_columns(self, sheet: Sheet) -> list[str]:
         return [self.id_column, *self.name_columns]
@@ -189,6 +202,16 @@ class Moodle(Platform):
     def is_late(self, sheet: Sheet, row: list[str]) -> bool:
         return bool(re.search(r"\blate\b", sheet.cell(row, "Status")))
 
+    def overdue(self, sheet: Sheet, row: list[str]) -> timedelta | None:
+        """As in `2 days 3 hours late`. Moodle has allowed for time zones and its own extensions."""
+        if not (found := _MOODLE_LATE.search(sheet.cell(row, "Status"))):
+            return None
+        parts = re.findall(r"(\d{1,3}) (year|day|hour|min|sec)", found[1])
+        return timedelta(seconds=sum(int(count) * _MOODLE_SECONDS[unit] for count, unit in parts))
+
+    def shows_no_file(self, sheet: Sheet, row: list[str]) -> bool:
+        return sheet.cell(row, "Status").startswith("No submission")
+
     def feedback_name(self, student: str, name: str, claim: Claim) -> str | None:
         # Moodle splits the name at each _, and passes over one that starts with . or ~
         return f"{safe_name(name.replace('_', ' '))}_{student}_assignsubmission_file_feedback.html"
@@ -198,6 +221,7 @@ class Blackboard(Platform):
     name, id_column, name_columns = "Blackboard", "Username", ("First Name", "Last Name")
     other_ids, title_form = ("Student ID",), r"(.*?) *(\[Total Pts:[^]]*\])? *(\|\d+)?"
     quotes_all = True
+    needs_due = True
 
     def upload_columns(self, sheet: Sheet) -> list[str]:
         titles = ["Last Name", "First Name", self.id_column, *self.other_ids]

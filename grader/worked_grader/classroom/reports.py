@@ -31,6 +31,8 @@ class Report:
     written: list[Written] = field(default_factory=list)
     overrides: dict[str, tuple[float, str]] = field(default_factory=dict)  # points, and a note
     old_page: str = ""  # the feedback of a run of version 1, which kept nothing else of it
+    lateness: str = ""  # in words, if the file came after the deadline
+    late_points: float = 0  # the penalty for that
 
     @property
     def points(self) -> dict[str, float]:
@@ -42,10 +44,24 @@ class Report:
         return TOTAL in self.overrides and TOTAL not in self.worth
 
     @property
+    def taken_off(self) -> float:
+        """For lateness. No mark goes below zero, and an overridden total is final."""
+        if self.total_is_overridden:
+            return 0
+        return min(self.late_points, sum(self.points.values()))
+
+    @property
+    def late_remark(self) -> str:
+        if not self.taken_off:
+            return self.lateness
+        points = "point" if self.taken_off == 1 else "points"
+        return f"{self.lateness}: {self.taken_off:g} {points} off"
+
+    @property
     def score(self) -> float | None:
         if self.total_is_overridden:
             return self.overrides[TOTAL][0]
-        return None if self.failure else round(sum(self.points.values()), 2)
+        return None if self.failure else round(sum(self.points.values()) - self.taken_off, 2)
 
     @property
     def max_score(self) -> float:

@@ -20,6 +20,10 @@ class Assignment:
     due: str | None = None  # written as Blackboard writes a time
     zip_encoding: str = "cp437"  # of the names in a zip, where they are not UTF-8
     exports_seen: list[str] = field(default_factory=list)  # a digest of each, with its time
+    late_penalty: float = 0  # in percent of the set's points: for each day, or once
+    late_limit: float = 100  # the most that it comes to
+    due_zone: str | None = None
+    files_zone: str | None = None  # of the times in the files' names
 
     @cached_property
     def gradebook(self) -> Gradebook | None:

@@ -5,7 +5,9 @@ import io
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import cached_property
 from typing import Any
 
 from worked.errors import InputError
@@ -21,10 +23,12 @@ class Student:
     name: str
     line: int
     late: bool
-    cell: str  # the mark that the export holds, as text; empty if there is none
-    mark: float | None  # and as a number, if it is one
+    overdue: timedelta | None  # by how much, if the export says
+    shows_no_file: bool  # the export says that they had handed in nothing
     locked: bool  # the platform takes no mark for them
     is_test: bool  # the account with which a teacher previews the course
+    cell: str = ""  # the mark that the export holds, as text; empty if there is none
+    mark: float | None = None  # and as a number, if it is one
 
     @property
     def excused(self) -> bool:
@@ -43,8 +47,11 @@ def as_cell(mark: float) -> str:
     return f"{mark:.2f}".rstrip("0").removesuffix(".")
 
 
-class Gradebook:
-    def __init__(self, name: str, text: str, column: str | None) -> None:
+class Roster:
+    """The students of an export, with no marks."""
+
+    def __init__(self, name: str, text: str) -> None:
+        self.name = name
         self._sheet = sheet = read_sheet(name, text)
         if not (platform := platform_of(sheet)):
             raise InputError(
@@ -59,36 +66,11 @@ class Gradebook:
                     f"line {line} of {name} has {len(row)} cells, and its header has "
                     f"{len(sheet.header)}. Export it again"
                 )
-        self._column = self._find(column or platform.usual_column)
-        self.column = sheet.header[self._column].strip()
         self.students = self._students()  # by the id that files' names have
-        stated = platform.out_of(sheet, self._column).strip()
-        self.out_of = platform.as_number(stated)
-        self.refusal = platform.refusal(sheet, self._column)
-        if stated and self.out_of is None and not self.refusal:
-            self.refusal = f"its points, {stated!r}, are not a number. Export it again"
 
     def _cells(self, row: list[str], *titles: str) -> list[str]:
         cells = [self._sheet.cell(row, title) for title in titles]
         return [cell for cell in cells if cell]
-
-    def _find(self, wanted: str | None) -> int:
-        """By its whole heading, or by the assignment's name without what the platform adds."""
-        sheet, platform = self._sheet, self.platform
-        about = (platform.id_column, *platform.name_columns, *platform.other_ids, "Section")
-        titles = dict(enumerate(map(str.strip, sheet.header)))
-        titles = {i: it for i, it in titles.items() if i not in map(sheet.column, about) and it}
-        short = {i: re.sub(f"^{platform.title_form}$", r"\1", it) for i, it in titles.items()}
-        for names in (titles, short):
-            found = [i for i in names if names[i].casefold() == (wanted or "").strip().casefold()]
-            if len(found) == 1:
-                return found[0]
-            if found:
-                both = " and ".join(repr(titles[i]) for i in found)
-                raise InputError(f"in {sheet.name}, --column {wanted!r} could be {both}")
-        fault = f"has no column of marks called {wanted!r}" if wanted else "needs --column"
-        listed = ", ".join(map(repr, short.values())) or "none: make the assignment first"
-        raise InputError(f"{sheet.name} {fault}. It has {listed}")
 
     def _students(self) -> dict[str, Student]:
         sheet, platform = self._sheet, self.platform
@@ -108,14 +90,13 @@ class Gradebook:
                 raise InputError(
                     f"{where} repeats the student {id} of line {students[found[1]].line}"
                 )
-            cell = platform.mark_in(row[self._column].strip())
             students[found[1]] = Student(
                 id=id,
                 name=name,
                 line=line,
                 late=platform.is_late(sheet, row),
-                cell=cell,
-                mark=platform.as_number(cell),
+                overdue=platform.overdue(sheet, row),
+                shows_no_file=platform.shows_no_file(sheet, row),
                 locked=platform.is_locked(sheet, row),
                 is_test=platform.is_test_student(name),
             )
@@ -123,15 +104,27 @@ class Gradebook:
             raise InputError(f"{sheet.name} lists no students")
         return students
 
+    @cached_property
+    def _other_ids(self) -> dict[Student, dict[str, str]]:
+        """By their columns. One that two students have is left out."""
+        sheet, found = self._sheet, {}
+        for student in self.students.values():
+            cells = {it: sheet.cell(sheet.rows[student.line], it) for it in self.platform.other_ids}
+            found[student] = {title: cell for title, cell in cells.items() if cell}
+        counts = Counter(id for own in found.values() for id in set(own.values()))
+        return {
+            student: {title: id for title, id in own.items() if counts[id] == 1}
+            for student, own in found.items()
+        }
+
+    def lasting_ids(self, student: Student) -> dict[str, str]:
+        """Those that are the same in every assignment, by their columns. The surest is first."""
+        own = {self.platform.id_column: student.id} if self.platform.ids_last else {}
+        return own | self._other_ids[student]
+
     def by_any_id(self) -> dict[str, Student]:
         """Each student under their id, and under any other of theirs that nobody else has."""
-        others = [
-            (other, student)
-            for student in self.students.values()
-            for other in {*self._cells(self._sheet.rows[student.line], *self.platform.other_ids)}
-        ]
-        counts = Counter(other for other, _ in others)
-        alone = {other: student for other, student in others if counts[other] == 1}
+        alone = {id: student for student, own in self._other_ids.items() for id in own.values()}
         return alone | self.students | {one.id: one for one in self.students.values()}
 
     def claims(self, paths: Sequence[str]) -> list[Claim | None]:
@@ -141,6 +134,42 @@ class Gradebook:
             known = [claim for claim in ways or by_hand(path) if claim.student in self.students]
             found.append(next(iter(known or ways), None))
         return found
+
+
+class Gradebook(Roster):
+    """An export with one column of marks."""
+
+    def __init__(self, name: str, text: str, column: str | None) -> None:
+        super().__init__(name, text)
+        sheet, platform = self._sheet, self.platform
+        self._column = self._find(column or platform.usual_column)
+        self.column = sheet.header[self._column].strip()
+        for id, student in self.students.items():
+            cell = platform.mark_in(sheet.rows[student.line][self._column].strip())
+            self.students[id] = replace(student, cell=cell, mark=platform.as_number(cell))
+        stated = platform.out_of(sheet, self._column).strip()
+        self.out_of = platform.as_number(stated)
+        self.refusal = platform.refusal(sheet, self._column)
+        if stated and self.out_of is None and not self.refusal:
+            self.refusal = f"its points, {stated!r}, are not a number. Export it again"
+
+    def _find(self, wanted: str | None) -> int:
+        """By its whole heading, or by the assignment's name without what the platform adds."""
+        sheet, platform = self._sheet, self.platform
+        about = (platform.id_column, *platform.name_columns, *platform.other_ids, "Section")
+        titles = dict(enumerate(map(str.strip, sheet.header)))
+        titles = {i: it for i, it in titles.items() if i not in map(sheet.column, about) and it}
+        short = {i: re.sub(f"^{platform.title_form}$", r"\1", it) for i, it in titles.items()}
+        for names in (titles, short):
+            found = [i for i in names if names[i].casefold() == (wanted or "").strip().casefold()]
+            if len(found) == 1:
+                return found[0]
+            if found:
+                both = " and ".join(repr(titles[i]) for i in found)
+                raise InputError(f"in {sheet.name}, --column {wanted!r} could be {both}")
+        fault = f"has no column of marks called {wanted!r}" if wanted else "needs --column"
+        listed = ", ".join(map(repr, short.values())) or "none: make the assignment first"
+        raise InputError(f"{sheet.name} {fault}. It has {listed}")
 
     def _upload_row(self, student: Student, mark: float, time: str) -> list[str]:
         sheet, platform = self._sheet, self.platform

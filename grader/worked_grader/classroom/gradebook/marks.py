@@ -3,8 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 
 from worked_grader.classroom.gradebook.assignment import Assignment
+from worked_grader.classroom.gradebook.deadlines import overdue
 from worked_grader.classroom.gradebook.export import Gradebook, Student
 from worked_grader.classroom.gradebook.history import Decision
 from worked_grader.classroom.gradebook.results import Entry
@@ -20,6 +22,7 @@ class Row:
     student: Student | None = None
     counts: bool = False  # as that student's mark
     late: bool = False
+    overdue: timedelta | None = None  # by how much, if that is known
 
     @property
     def is_passed_over(self) -> bool:
@@ -81,7 +84,7 @@ def _for_the_set(report: Report, marks: Marks, required: bool) -> Report:
     return report
 
 
-def _rank(row: Row) -> tuple[str, bool, int, bool, int, float]:
+def rank(row: Row) -> tuple[str, bool, int, bool, int, float]:
     """The latest attempt, and of its files the notebook of the set."""
     assert row.claim is not None
     entry, claim = row.entry, row.claim
@@ -102,21 +105,22 @@ def _is_a_rival(row: Row, chosen: Row) -> bool:
 
 def _choose(own: list[Row]) -> None:
     """Among one student's files."""
-    chosen = max(own, key=_rank)
+    chosen = max(own, key=rank)
     chosen.counts = True
     for row in own:
         if row is not chosen and _is_a_rival(row, chosen):
             chosen.report.flags.append(f"It counts in place of {row.entry.label}.")
 
 
-def _match(rows: list[Row], book: Gradebook, due: str | None) -> None:
+def _match(rows: list[Row], book: Gradebook, assignment: Assignment) -> None:
     files = defaultdict(list)
     for row, claim in zip(rows, book.claims([row.entry.place for row in rows]), strict=True):
         row.claim, row.student = claim, book.students.get(claim.student) if claim else None
         if claim and row.student:
             files[row.student].append(row)
-            overdue = due is not None and claim.when[:1].isdigit() and claim.when > due
-            row.late = claim.late or row.student.late or overdue
+            row.overdue = overdue(claim, row.student, assignment)
+            is_overdue = row.overdue is not None and row.overdue > timedelta(0)
+            row.late = claim.late or row.student.late or is_overdue
         else:
             cause = f"it has no {claim.student!r}" if claim else "the file's name gives no id"
             row.report.flags.append(f"It matches no student in the export: {cause}.")
@@ -131,5 +135,5 @@ def mark_class(entries: Sequence[Entry], assignment: Assignment, required: Repor
     marks = Marks([], usual.set_name, usual.worth, assignment.gradebook)
     marks.rows = [Row(e, _for_the_set(e.report, marks, required is not None)) for e in entries]
     if marks.book:
-        _match(marks.rows, marks.book, assignment.due)
+        _match(marks.rows, marks.book, assignment)
     return marks

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from worked.errors import InputError
 from worked_grader.catalogue import set_id
 from worked_grader.classroom.reports import TOTAL
-from worked_grader.classroom.sheets import number, read_sheet
+from worked_grader.classroom.sheets import number, read_records
 
 COLUMNS = ("student", "exercise", "points", "note")
 MOST_EXTRA_CREDIT = 2  # times the set's points. More is likely a slip, or in the column's points
@@ -45,19 +45,9 @@ class Override:
 
 
 def read_overrides(name: str, text: str) -> list[Override]:
-    sheet = read_sheet(name, text)
-    places = [*map(sheet.column, COLUMNS)]
-    if sheet.header and None in places[:3]:
-        raise InputError(f"the first line of {name} must be {','.join(COLUMNS)}")
     found = []
-    for line, row in sheet.rows.items():
-        where, last = f"line {line} of {name}", len(sheet.header) - 1
-        beyond, row = [cell for cell in row[last + 1 :] if cell], row + [""] * last
-        student, exercise, points, note = ("" if i is None else row[i].strip() for i in places)
-        # A note may have been typed with commas in it. But 2,5 must not pass for 2 points.
-        if beyond and (places[3] != last or note.isdigit()):
-            raise InputError(f"{where} has more cells than the header. Write 2,5 as 2.5")
+    for where, (student, exercise, points, note) in read_records(name, text, COLUMNS):
         if (value := number(points)) is None:
             raise InputError(f"{where}: the points must be a number from 0 up, not {points!r}")
-        found.append(Override(where, student, exercise, value, ",".join([note, *beyond])))
+        found.append(Override(where, student, exercise, value, note))
     return found

@@ -46,10 +46,17 @@ def _obstacle(student: Student, report: Report, book: Gradebook) -> str:
     return ""
 
 
-def _holds_anothers_mark(student: Student, mark: float, history: History) -> bool:
-    """Whether the export holds a mark that this folder neither wrote nor agrees with."""
-    own_marks = [mark, *history.of(student).marks]
-    return bool(student.cell) and not any(student.holds(own) for own in own_marks)
+def export_stands(student: Student, mark: float | None, marks: Marks, history: History) -> bool:
+    """Whether the export holds a mark that this folder did not write, and may not replace.
+
+    `mark` is the folder's own, in the column's points. `student` may be of a later export.
+    """
+    sent = history.of(student)
+    own_marks = sent.marks if mark is None else [mark, *sent.marks]
+    if not student.cell or any(student.holds(own) for own in own_marks):
+        return False
+    given_up = {one.cell for one in marks.to_replace if one.id == student.id}
+    return mark is None or student.cell not in {sent.replaces, *given_up}
 
 
 def plan_upload(marks: Marks, history: History) -> Upload:
@@ -72,8 +79,7 @@ def plan_upload(marks: Marks, history: History) -> Upload:
             mark = book.out_of
             upload.capped.append(student)
 
-        may_replace = student in marks.to_replace or history.of(student).replaces == student.cell
-        if _holds_anothers_mark(student, mark, history) and not may_replace:
+        if export_stands(student, mark, marks, history):
             upload.kept[student] = mark
         else:
             upload.marks[student] = mark

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from worked.errors import InputError
 from worked.models.storage import write_atomically
+from worked_grader.classroom.gradebook import overrides, penalties
 from worked_grader.classroom.gradebook.assignment import Assignment
 from worked_grader.classroom.gradebook.history import History
 from worked_grader.classroom.gradebook.marks import Marks
-from worked_grader.classroom.gradebook.overrides import COLUMNS
 from worked_grader.classroom.gradebook.results import FEEDBACK, WAITING, Entry
 from worked_grader.classroom.gradebook.uploads import Upload, plan_upload
 from worked_grader.classroom.output.notices import notices
@@ -38,7 +38,7 @@ from worked_grader.classroom.reports import Report
 from worked_grader.classroom.settings import Settings
 
 PREVIOUS, SUMMARY = "grades.previous.csv", "summary.html"
-OVERRIDES, JOURNAL = "overrides.csv", "unfinished.jsonl"
+OVERRIDES, EXTENSIONS, JOURNAL = "overrides.csv", "extensions.csv", "unfinished.jsonl"
 WRITTEN = (GRADES, PREVIOUS, SUMMARY, GRADEBOOK, FEEDBACK_ZIP, FEEDBACK, RECORD, RESULTS, JOURNAL)
 
 
@@ -50,7 +50,7 @@ def check_apart(paths: Sequence[Path], out: Path, export: Path | None) -> None:
     written = [target / name for name in WRITTEN]
     for pattern in (CHANGED_MARKS, CHANGED_FEEDBACK):
         written += target.glob(pattern.format("*"))
-    held = {path.name for path in out.glob("[!.]*")} - {OVERRIDES}
+    held = {path.name for path in out.glob("[!.]*")} - {OVERRIDES, EXTENSIONS}
     in_use = held and RECORD not in held
     for path in map(Path.resolve, paths):
         overlaps = path == target or any(map(path.is_relative_to, written))
@@ -60,6 +60,12 @@ def check_apart(paths: Sequence[Path], out: Path, export: Path | None) -> None:
             )
     if export and export.resolve() in written:
         raise InputError(f"{export} would be written over. Keep the export under another name")
+
+
+def begin_sheet(path: Path, columns: Sequence[str]) -> None:
+    """A sheet for the instructor to fill in, unless it is there already."""
+    with suppress(FileExistsError), path.open("x", encoding="utf-8") as file:
+        file.write(",".join(columns) + "\n")
 
 
 @dataclass(frozen=True)
@@ -94,8 +100,9 @@ class Folder:
         for entry in entries:
             if entry.removed:
                 (out / entry.page).unlink(missing_ok=True)
-        with suppress(FileExistsError), (out / OVERRIDES).open("x", encoding="utf-8") as file:
-            file.write(",".join(COLUMNS) + "\n")
+        begin_sheet(out / OVERRIDES, overrides.COLUMNS)
+        if self._assignment.late_penalty:
+            begin_sheet(out / EXTENSIONS, penalties.COLUMNS)
 
     def keep(self, key: str, report: Report) -> None:
         """For a run that carries on from this one."""

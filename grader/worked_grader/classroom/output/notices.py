@@ -42,6 +42,7 @@ def notices(
 ) -> dict[str, list[str]]:
     """Lines of plain text under their titles. No title is without lines."""
     counting = [row for row in marks.rows if not row.is_passed_over]
+    late = [(student, report) for student, report in marks.by_student.items() if report.lateness]
     sections = {
         KEPT: [
             f"{student}: {student.cell} stays, where this folder has {as_cell(mark)}"
@@ -61,8 +62,11 @@ def notices(
         LOST: [row.entry.path for row in counting if row.entry.lost],
         BY_HAND: [f"{student}: {one.name}" for student, one in feedback.items() if one.by_hand],
         "Missing": [str(student) for student in marks.missing],
+        "Late, with points taken off": [
+            f"{student}: {report.late_remark}" for student, report in late if report.taken_off
+        ],
         "Late, with nothing taken off": [
-            str(student) for student, row in marks.counted.items() if row.late
+            f"{student}: {report.lateness}" for student, report in late if not report.taken_off
         ],
     }
     return {title: lines for title, lines in sections.items() if lines}

@@ -31,7 +31,16 @@ class Feedback:
 def _digest(name: str, report: Report) -> str:
     """Changes with the work and its marks. A release that only words a page anew sends nothing."""
     answers = [one.answer for one in report.written]
-    content = [name, report.points, report.overrides, report.code, answers, report.problem]
+    content: list[object] = [
+        name,
+        report.points,
+        report.overrides,
+        report.code,
+        answers,
+        report.problem,
+    ]
+    if report.taken_off:
+        content.append(report.taken_off)
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 

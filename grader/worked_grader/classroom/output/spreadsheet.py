@@ -1,12 +1,10 @@
 """grades.csv, which has a row for each file."""
 
-import csv
-import io
 from collections.abc import Container, Sequence
 
 from worked_grader.classroom.gradebook.marks import Row
 from worked_grader.classroom.reports import Report
-from worked_grader.classroom.sheets import as_text
+from worked_grader.classroom.sheets import Cells, as_csv
 from worked_grader.marking import Result
 
 
@@ -29,8 +27,8 @@ def remarks(report: Report, skip: Container[str] = ("right", "wrong")) -> str:
 def standing(row: Row) -> list[str]:
     """How a file stands among its student's."""
     said = []
-    if row.late:
-        said.append("late")
+    if row.report.lateness:
+        said.append(row.report.late_remark)
     if row.is_passed_over:
         other = "not the attempt's notebook" if row.report.problem else "an earlier attempt"
         said.append(f"{other}, so it does not count")
@@ -40,27 +38,22 @@ def standing(row: Row) -> list[str]:
 
 
 def grades_csv(rows: Sequence[Row]) -> bytes:
-    """With a byte order mark, without which Excel misreads every name that is not ASCII."""
     graded = [row.report for row in rows if row.report.results]
     columns = {f"{report.set_name}/{name}": None for report in graded for name in report.worth}
     exercises = sorted(columns, key=lambda key: key.split("/")[0])
 
-    text = io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(
-        ["submission", "score", "max_score", "path", "set", "remarks", "mistakes"]
-        + [*map(as_text, exercises), "feedback", "seed", "student", "name", "counts"]
-    )
+    header: Cells = ["submission", "score", "max_score", "path", "set", "remarks", "mistakes"]
+    header += [*exercises, "feedback", "seed", "student", "name", "counts", "late_penalty"]
+    lines = [header]
     for row in rows:
         entry, report, student = row.entry, row.report, row.student
         earned = {f"{report.set_name}/{name}": points for name, points in report.points.items()}
         mistakes = [f"{r.exercise}: {m['headline']}" for r in report.results for m in r.mistakes]
-        values: list[str | float] = [entry.name, "" if report.score is None else report.score]
+        values: Cells = [entry.name, "" if report.score is None else report.score]
         values += [report.max_score, entry.path, report.set_name]
         values += ["; ".join(filter(None, [*standing(row), remarks(report)])), "; ".join(mistakes)]
         values += [*(earned.get(key, "") for key in exercises), entry.page, entry.seed]
         values += [student.id, student.name, "yes" if row.counts else "no"] if student else [""] * 3
-        writer.writerow(
-            as_text(v) if isinstance(v, str) else int(v) if v == int(v) else v for v in values
-        )
-    return text.getvalue().encode("utf-8-sig", errors="replace")
+        values += [round(report.taken_off, 2)]
+        lines.append(values)
+    return as_csv(lines)

@@ -17,7 +17,7 @@ from worked_grader.classroom.reports import Report
 from worked_grader.classroom.settings import Settings
 
 GRADES, RECORD, RESULTS = "grades.csv", "run.json", "results.json"
-VERSION = 3
+VERSION = 4
 # The settings that later runs take over, each with the types that it may have.
 REMEMBERED: dict[str, tuple[type, ...]] = {
     "seed": (int,),
