@@ -81,6 +81,7 @@ RARE = '("Rows of numbers", lambda rng, size: (numbers(rng, 3, *[2] * (rng.rando
             "    if x.ndim == 2: return np.sqrt((x * x).mean(1))\\n    ### BEGIN",
             "The stub counts as an answer, and gets 1 of 2",
         ),
+        (MASTER, '"def rms', '"### BEGIN SOLUTION\\ndef rms', "is outside the function"),
         (MASTER, "[5., 2.]", "[5., 3.]", "shows array([5., 3.]), and the solution gives array([5."),
         (MASTER, 'Grader(\\"exam', 'Grader(\\"quiz', "calls Grader('quiz'). Give it the set's"),
         (CHECKS, '"squares.mean"', '"x.mean"', "does not fit the solution: edits 'x.mean'"),
@@ -169,6 +170,19 @@ def test_a_master_that_would_leak_gets_no_copy(cell, words):
     with pytest.raises(InputError, match=words):
         raise result.exception
     assert not COPY.parent.exists()
+
+
+@pytest.mark.parametrize(
+    ("lost", "words"),
+    [(slice(None), "no cell is marked"), (slice(5, 6), "rms has a check, and no")],
+)
+def test_an_answer_that_has_lost_its_metadata_and_markers_is_not_handed_out(lost, words):
+    exercises("add private/exam second")
+    master = nbformat.read(MASTER, 4)
+    for cell in master.cells[lost]:
+        cell.metadata, cell.source = {}, cell.source.replace("SOLUTION", "")
+    nbformat.write(master, MASTER)
+    assert words in exercises("handout private/exam --out out")
 
 
 def test_another_master_is_not_written_over():

@@ -97,7 +97,8 @@ def mutants(exercise: Exercise, more: bool = False) -> dict[str, Callable[..., A
     found: dict[str, Callable[..., Any]] = {}
     tree = ast.parse(exercise.master.code[exercise.name])
     functions = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
-    function = functions[exercise.name]
+    if not (function := functions.get(exercise.name)):  # a class, say
+        return {}
     if ast.get_docstring(function) is not None:
         function.body = function.body[1:]
     stored = [node for node in ast.walk(tree) if isinstance(getattr(node, "ctx", 0), ast.Store)]

@@ -66,7 +66,11 @@ def stub_faults(exercise: Exercise) -> Iterator[str]:
     if "BEGIN SOLUTION" not in master.code[name]:
         yield "Its cell has no ### BEGIN SOLUTION, so students would get no function to fill in"
         return
-    stubs = _as_a_student_has_it([*master.given, master.stub(name)])
+    try:
+        stubs = _as_a_student_has_it([*master.given, master.stub(name)])
+    except NotImplementedError:
+        yield "Its ### BEGIN SOLUTION is outside the function. Put it below the docstring"
+        return
     result = _mark(exercise, stubs[name], seed=0)
     if result.status != "not attempted":
         yield (

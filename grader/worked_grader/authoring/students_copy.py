@@ -77,10 +77,23 @@ def _leaks(master: NotebookNode, copy: NotebookNode) -> Iterator[str]:
                 yield f"cell {number} defines {name} too"
 
 
+def _check_roles(master: NotebookNode) -> None:
+    """An answer whose cell has lost its metadata would be handed out as it is."""
+    roles = [cell.metadata.get("nbgrader", {}) for cell in master.cells]
+    if not any(role.get("solution") or role.get("task") for role in roles):
+        raise InputError("no cell is marked as a solution in nbgrader's metadata")
+    solved = {role.get("grade_id") for role in roles if role.get("solution")}
+    for role in roles:
+        before, _, name = role.get("grade_id", "").partition("check_")
+        if name and not before and not role.get("solution") and name not in solved:
+            raise InputError(f"{name} has a check, and no cell that is marked as its solution")
+
+
 def student_version(master: Path) -> NotebookNode:
     data = master.read_bytes()
     with blaming(master):
         solved = nbformat.reads(data.decode("utf-8-sig"), as_version=4)
+        _check_roles(solved)
         copy = nbformat.from_dict(solved)
         show_facts(copy)
         _keep_only(copy.metadata, NOTEBOOK_METADATA)
