@@ -66,7 +66,7 @@ def _html(cell: NotebookNode) -> Iterator[BeautifulSoup]:
 
 def pictures(cell: NotebookNode) -> list[str]:
     """The markup of each picture and plot, apart from sliders."""
-    found = []
+    found: list[str] = []
     for output in _html(cell):
         if not output.select(".wt-slider"):
             found += map(str, output.select(".wt > :not(style)"))
