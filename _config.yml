@@ -44,6 +44,7 @@ sphinx:
       - tools.site.section_ids
       - tools.site.practice_pages
       - tools.site.slide_pages
+      - tools.site.quiz_pages
       - tools.site.source_pages
       - tools.site.search_index
     include_patterns: ["book/*.md", "book/*.ipynb", "exercises/*.ipynb", docs/own-model.md]

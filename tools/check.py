@@ -22,7 +22,7 @@ from worked_grader.exercise import Exercise
 from worked_grader.master import read_master
 
 EDGES = ROOT / "tests" / "edges"
-TESTS = ["tests/book", "tests/grading", "tests/edges", "tests/test_package.py"]
+TESTS = ["tests/book", "tests/grading", "tests/edges", "tests/quizzes", "tests/test_package.py"]
 
 
 class Selection:

@@ -6,7 +6,7 @@ import { loadPyodide } from "pyodide";
 const folder = process.argv[2] ?? ".";
 
 await build({
-  entryPoints: ["src/main.ts", "src/search.ts", "src/worker.ts"],
+  entryPoints: ["src/main.ts", "src/quiz.ts", "src/search.ts", "src/worker.ts"],
   outdir: folder,
   bundle: true,
   splitting: true,
