@@ -107,7 +107,7 @@ def without_the_square_root() -> Question:
         f"An untrained model has keys of {d_k} features, and its code forgets to divide the dot "
         f"products by the square root of {d_k}. What goes wrong?",
         Right(
-            "One key takes nearly all the weight, and the gradients are tiny",
+            "One key takes all the weight or close to it, so gradients vanish",
             f"The scores are {np.sqrt(d_k):g} times too large, so the softmax saturates. Among "
             f"{dots.shape[1]} random keys, the largest weight averages {raw:.2f}, in place of "
             f"{scaled:.2f}.",

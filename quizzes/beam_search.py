@@ -49,7 +49,7 @@ def worse_than_greedy() -> Question:
         "A beam search with no length penalty returns a text that is less probable than the "
         "greedy one. How can that happen?",
         Right(
-            "The greedy path fell out of the beam at some step",
+            "Other paths were ahead, so the greedy path was dropped",
             "Other candidates were ahead for a while, and they all ended worse. A dropped path "
             "never comes back.",
         ),
@@ -59,7 +59,7 @@ def worse_than_greedy() -> Question:
             "can push it out.",
         ),
         Wrong(
-            "The beam drew some unlucky candidates at random",
+            "The beam may have drawn some unlucky candidates",
             "Nothing in beam search is random. It sorts the candidates, and keeps the best.",
         ),
         Wrong(

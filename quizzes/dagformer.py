@@ -29,9 +29,9 @@ def edges_of_one_layer() -> Question:
             "has rows of its own.",
         ),
         Wrong(
-            f"{4 * heads * sources}",
-            "That gives each head a residual too. The layer has only one, to which the output of "
-            "all its heads is added.",
+            f"{3 * heads * sources}",
+            "That counts only the heads' rows. The residual is a mixture of the sources too, "
+            "with one row of its own.",
         ),
         Wrong(
             f"{(heads + 1) * sources}",
@@ -62,7 +62,7 @@ def plan_and_refinement() -> Question:
             "every text.",
         ),
         Wrong(
-            "No part, as the graph is fixed before the first layer",
+            "No part of it: the graph is fixed before the first layer",
             "Only the plan is fixed by then. Each layer adds its own correction to it.",
         ),
         section="the-refinement",
@@ -74,12 +74,12 @@ def a_predictor_that_reads_ahead() -> Question:
         "You remove the predictor's causal mask, so that it can plan from the whole text. The "
         "backbone keeps its own mask. The training loss falls far lower than before. Why?",
         Right(
-            "The routing weights can now carry the next token",
+            "The routing weights now carry the next token",
             "The plan for a position helps to predict the token after it. A predictor that sees "
             "that token can leak it, and when the model writes it is not there.",
         ),
         Wrong(
-            "The plans are better, and the model will write better",
+            "The plans are better, and the model can now write better",
             "When the model writes, the later tokens do not exist yet. A gain that comes from "
             "reading them is lost.",
         ),
@@ -147,9 +147,9 @@ def mixing_first_or_projecting_first() -> Question:
             "expensive step is repeated for each source.",
         ),
         Wrong(
-            f"{sources + projecting:,}",
-            "That counts one multiply-add for each routing weight. Each weight multiplies a "
-            f"whole source, of {d} features.",
+            f"{2 * (mixing + projecting):,}",
+            "That is the number of FLOPs. A multiplication and its addition count together as "
+            "one multiply-add.",
         ),
         Wrong(
             f"{mixing + d * d:,}",

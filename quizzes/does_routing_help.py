@@ -1,6 +1,7 @@
 import numpy as np
 
 from quizzes import Question, Right, Wrong, listed
+from worked.studies import interval
 
 
 def standard_error_of_a_gain() -> Question:
@@ -28,9 +29,9 @@ def standard_error_of_a_gain() -> Question:
             "That is how much one seed's gain varies. The mean of several varies less.",
         ),
         Wrong(
-            f"{gains.std(ddof=1) / k:.2f}",
-            "That divides by the number of seeds. The error of a mean falls only as the square "
-            "root of that number.",
+            f"{interval(gains).high - gains.mean():.2f}",
+            "That is the margin of the confidence interval. It is the standard error times the "
+            "factor *t*.",
         ),
         section="paired-differences",
     )
@@ -46,7 +47,7 @@ def significant_and_not_significant() -> Question:
         "The two studies are independent, and those are their confidence intervals. What can you "
         "conclude?",
         Right(
-            "It helps on the first, and may help as much on the second",
+            "It helps on the first, and an equal gain fits the second",
             "The first interval is above zero. The difference between the gains is "
             f"{first - second:.2f} ± {of_the_difference:.2f}, which is not significant.",
         ),
@@ -75,7 +76,7 @@ def one_learning_rate_for_both() -> Question:
         "rate. Your design wins significantly, over five paired seeds. What is the main weakness "
         "of this result?",
         Right(
-            "That rate may be a poor one for the baseline",
+            "The baseline had no sweep, so it is perhaps too weak",
             "Designs can have very different best rates. A fair comparison gives each its own "
             "sweep.",
         ),
@@ -85,7 +86,7 @@ def one_learning_rate_for_both() -> Question:
             "that was chosen for it.",
         ),
         Wrong(
-            "Five seeds are too few for a significant result",
+            "Five seeds may be too few for a significant result",
             "The factor from Student's t-distribution already allows for few seeds. More seeds "
             "would only measure the unfair gain more precisely.",
         ),

@@ -81,7 +81,7 @@ def an_interval_that_holds_zero() -> Question:
         f"Two models answer the same {len(first)} questions. The new one is {mean:.0f} points "
         f"ahead, with a paired interval from {low:+.0f} to {high:+.0f}. What has the test shown?",
         Right(
-            "The new one may be a little worse, or much better",
+            "Neither is shown to be better, as zero fits the result too",
             "Every difference in the interval fits the result. To know more, ask more questions.",
         ),
         Wrong(
@@ -90,7 +90,7 @@ def an_interval_that_holds_zero() -> Question:
             "difference does not show that there is none.",
         ),
         Wrong(
-            "The new one is better, as the interval is mostly positive",
+            "The new one is better: the interval is mostly positive",
             "Two equal models would often give a lead this large by luck. The interval still "
             "holds zero, and some negative values.",
         ),
@@ -143,7 +143,7 @@ def testing_a_judge() -> Question:
         "You test a model as a judge on many pairs, always with the right reply as A. It picks A "
         "every time. What should you do next?",
         Right(
-            "Show it the same pairs with the replies swapped",
+            "Swap the replies, since it might pick A for anything",
             "A judge that always says A would get this same perfect score. Only the other order "
             "can tell it from a good one.",
         ),
@@ -153,7 +153,7 @@ def testing_a_judge() -> Question:
             "bias more precisely, and never reveal it.",
         ),
         Wrong(
-            "Use it, since it has agreed with every known answer",
+            "Use it: it has agreed with every known answer",
             "It may not have read the replies at all. The test cannot tell a perfect judge from "
             "one that prefers the first place.",
         ),

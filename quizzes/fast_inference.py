@@ -158,7 +158,7 @@ def a_worse_draft_model() -> Question:
         "In speculative decoding, you replace the draft model by a much worse one of the same "
         "size. What changes?",
         Right(
-            "The text comes more slowly, and is just as good",
+            "The text is slower, as each round gives fewer tokens",
             "Fewer guesses are accepted in each round. The rule gives every token the target's "
             "probability, for any draft.",
         ),
@@ -167,7 +167,7 @@ def a_worse_draft_model() -> Question:
             "A bad guess is accepted only as often as the target would have sampled it itself.",
         ),
         Wrong(
-            "The text is less varied, as more of it is rejected",
+            "The text may be less varied, with so much rejected",
             "A rejected token is replaced by sampling, in a way that makes up exactly what is "
             "missing from the target's distribution.",
         ),

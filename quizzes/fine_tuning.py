@@ -109,7 +109,7 @@ def what_an_adapter_can_damage() -> Question:
         "You train a small LoRA adapter to answer every note with JSON. You merge it, and then "
         "ask the model a question of general knowledge. What should you expect?",
         Right(
-            "It may do much worse, as the adapter acts on every input",
+            "A risk of nonsense, as the adapter acts on every input",
             "The loss asked for JSON, and nothing asked the model to stay the same elsewhere. So "
             "measure the old skills too.",
         ),

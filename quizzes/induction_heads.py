@@ -89,7 +89,7 @@ def a_head_whose_ablation_does_little() -> Question:
             "every text, and still not be necessary.",
         ),
         Wrong(
-            "The model copies by some other means than induction heads",
+            "The model can only be copying without induction heads",
             "Only one head was removed. The other induction heads may be doing all of the copying.",
         ),
         section="what-goes-wrong",

@@ -109,7 +109,7 @@ def slots_of_a_rolling_cache() -> Question:
 
 
 def joining_two_blocks() -> Question:
-    sums, outputs = np.array([1.0, 4.0]), np.array([10.0, 20.0])
+    sums, outputs = np.array([1.0, 4.0]), np.array([20.0, 10.0])
     joined = sums @ outputs / sums.sum()
     assert np.isclose(core.softmax(np.log(sums)) @ outputs, joined)
     return Question(
@@ -128,14 +128,14 @@ def joining_two_blocks() -> Question:
             "hides that one has much higher scores.",
         ),
         Wrong(
-            f"{core.softmax(sums) @ outputs:.1f}",
-            "That applies softmax to the two sums. They are sums of exponentials already, so "
-            "they need only be normalised.",
+            f"{np.average(outputs, weights=1 / sums):.1f}",
+            "That divides each output by its block's sum. It has been divided already, so "
+            "multiply by the sum to get the numerator back.",
         ),
         Wrong(
-            f"{outputs.sum() / sums.sum():.1f}",
-            "That takes the outputs for the numerators. Each output has already been divided by "
-            "its own block's sum.",
+            f"{outputs.sum():.1f}",
+            "That adds the outputs as if they were parts of one sum. Each has been normalised "
+            "alone, so together their weights add up to two.",
         ),
         section="softmax-one-score-at-a-time",
     )

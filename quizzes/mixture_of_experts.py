@@ -120,7 +120,7 @@ def a_single_normalised_gate() -> Question:
         "You send each token to one expert, and normalise the gates so that they add up to 1. "
         "There is no auxiliary loss. What learns?",
         Right(
-            "The chosen experts, but not the router",
+            "The experts alone, since the gate never changes",
             "The one gate is always 1, whatever the router's weights are. So the loss has no "
             "gradient for them.",
         ),

@@ -24,9 +24,9 @@ def rms_norm_by_hand() -> Question:
             "RMSNorm takes their mean.",
         ),
         Wrong(
-            f"{x[-1] / x.std():.2f}",
-            "That divides by the standard deviation, which measures distances from the mean. The "
-            "RMS measures them from 0.",
+            f"{x[-1] / rms**2:.2f}",
+            "That divides by the mean of the squares, and forgets the root. The result would "
+            "shrink as the input grows.",
         ),
         section="rmsnorm-do-not-subtract-the-mean",
     )

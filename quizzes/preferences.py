@@ -20,7 +20,7 @@ def a_constant_added_to_the_rewards() -> Question:
         f"You train with the policy gradient, and use no baseline. Then you add {extra} to every "
         "reward. What happens to the gradient that is estimated from a few samples?",
         Right(
-            "Its mean stays the same, but it is far noisier",
+            "It is far noisier, since every sample gets a big push",
             "The true gradient depends only on differences between rewards. But each sampled "
             "reply now gets a large push, and those cancel only on average.",
         ),
@@ -30,7 +30,7 @@ def a_constant_added_to_the_rewards() -> Question:
             "sampled. On average it is zero.",
         ),
         Wrong(
-            "It makes every reply more likely, good or bad",
+            "It can make every reply more likely, good or bad",
             "The probabilities add up to 1, so they cannot all rise. Each push on one reply "
             "takes from the others.",
         ),
@@ -44,7 +44,7 @@ def a_constant_added_to_the_rewards() -> Question:
 
 
 def the_optimal_policy() -> Question:
-    reference, factor, beta = np.array([0.2, 0.8]), 6, 1.0
+    reference, factor, beta = np.array([0.1, 0.9]), 6, 1.0
     reward = np.array([beta * np.log(factor), 0])
     best = softmax(np.log(reference) + reward / beta)
 
@@ -73,9 +73,9 @@ def the_optimal_policy() -> Question:
             "divergence than it is worth.",
         ),
         Wrong(
-            f"{softmax(np.log(reference) - reward / beta)[0]:.2f}",
-            f"That divides by {factor}. A higher reward multiplies a reply's probability, and the "
-            "penalty only limits by how much.",
+            f"{factor * reference[0]:.2f}",
+            f"That multiplies by {factor}, but does not normalise. The two probabilities would "
+            "add up to more than 1.",
         ),
         section="the-best-policy-exactly",
     )
@@ -107,9 +107,9 @@ def the_margin_of_a_pair() -> Question:
             "rejected reply.",
         ),
         Wrong(
-            f"{margin / beta**2:+g}",
-            "That divides the log-ratios by β. The optimal policy divides the reward by β, so "
-            "the reward is β times the log-ratio.",
+            f"{implicit.sum():+g}",
+            "That adds the two implicit rewards. The rejected reply's is subtracted, so a fall "
+            "in its probability raises the margin.",
         ),
         section="dpo-learning-from-pairs",
     )

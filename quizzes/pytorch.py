@@ -105,7 +105,7 @@ def eval_and_no_grad() -> Question:
 
 
 def weights_of_micro_batches() -> Question:
-    targets, means = np.array([10, 30]), np.array([8.0, 4.0])
+    targets, means = np.array([30, 10]), np.array([4.0, 8.0])
     whole = (targets / targets.sum()) @ means
     assert np.isclose(np.repeat(means, targets).mean(), whole)
     return Question(

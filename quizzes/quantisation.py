@@ -119,7 +119,7 @@ def which_weights_to_protect() -> Question:
         "All the weights of a group have rounding errors of about the same size. You can make a "
         "few of those errors smaller. Which weights should you choose?",
         Right(
-            "Those whose inputs are large on calibration text",
+            "Those with large inputs, as an input multiplies the error",
             "A weight's error is multiplied by its input on the way to the output. That is the "
             "idea of AWQ.",
         ),
@@ -159,12 +159,12 @@ def what_simulation_gives() -> Question:
             "be stored and packed.",
         ),
         Wrong(
-            "Faster products, as few different values are multiplied",
+            "Faster products, from multiplying few different values",
             "The processor reads as many bytes, and does as many multiplications. Only a routine "
             "that reads the codes can save time.",
         ),
         Wrong(
-            "The quality of the original, as the type has not changed",
+            "The quality of the original model, and also its speed",
             "The digits that were rounded away are gone. A wider type does not bring them back.",
         ),
         section="a-real-matrix",

@@ -16,7 +16,7 @@ def without_positions() -> Question:
         "You remove an encoder's positional encoding, and run it on “Ann called Bob” and on “Bob "
         "called Ann”. Each word is one token. How do the two sets of last hidden states compare?",
         Right(
-            "They are the same three vectors, in the opposite order",
+            "They just change places, as each vector follows its word",
             "No part of a layer uses the order. *Ann* gets the same hidden state in both texts, "
             "wherever it stands.",
         ),
@@ -90,9 +90,9 @@ def size_of_the_cache() -> Question:
             "asks.",
         ),
         Wrong(
-            f"{size('k', 'v'):,}",
-            "That is the cache of one layer. Every layer has its own attention, with its own "
-            "keys and values.",
+            f"{layers * size('k', 'v', 'weights'):,}",
+            "That keeps the attention weights too. Each new query makes its own row of weights, "
+            "and the old rows are never read.",
         ),
         Wrong(
             f"{layers * heads * size('k', 'v'):,}",

@@ -107,7 +107,7 @@ def problems_that_teach() -> Question:
         "You choose training problems for GRPO, with a reward of 1 or 0 for the final answer. "
         "From which problems will the model learn most?",
         Right(
-            "Those that it solves in about half of its samples",
+            "Those that it solves half the time, as its rewards vary",
             f"Nearly every group of {group} then has both right and wrong replies. Only such a "
             "group has advantages that are not 0.",
         ),
@@ -122,7 +122,7 @@ def problems_that_teach() -> Question:
             "every advantage is 0.",
         ),
         Wrong(
-            "Those with the longest replies, as they have most tokens",
+            "Those for which it writes the longest replies",
             "All the tokens of a reply share one advantage. If the rewards of a group are equal, "
             "its length adds nothing.",
         ),

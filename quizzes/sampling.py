@@ -114,7 +114,7 @@ def temperature_before_a_filter() -> Question:
         "model's logits stay the same. What happens to the tokens that top-k keeps, and to those "
         "that top-p keeps?",
         Right(
-            "Top-k keeps the same ones, and top-p keeps more",
+            "Top-p keeps more, as the best tokens now hold less",
             "The order does not change, and top-k uses only the order. The distribution is "
             f"flatter, so top-p needs more tokens: in one example, {after} in place of {before}.",
         ),

@@ -128,9 +128,9 @@ def loss_of_one_prediction() -> Question:
             "depend on the target, and a loss must.",
         ),
         Wrong(
-            f"{-np.log(probs).sum():.2f}",
-            "That adds the surprisals of all three words. With a one-hot target, only the "
-            "target's term is left.",
+            f"{1 - probs[target]:.2f}",
+            "That is the probability that the model gave to wrong words. The loss is a "
+            "logarithm, so it has no upper limit.",
         ),
         section="cross-entropy-and-its-gradient",
     )

@@ -135,7 +135,7 @@ def another_tokenizer_of_the_same_size() -> Question:
         "You lose a model's tokenizer, and train a new one of the same size on similar text. It "
         "learns nearly the same tokens, in another order. What happens when the model uses it?",
         Right(
-            "It runs with no error, but reads a different text",
+            "It misreads its input, as the ids have new meanings",
             "The model has learned what each id means. Most ids now stand for other tokens, so "
             "it looks up the wrong embeddings.",
         ),
@@ -150,7 +150,7 @@ def another_tokenizer_of_the_same_size() -> Question:
             "Nothing can notice the change.",
         ),
         Wrong(
-            "It gives the same replies, but needs more tokens",
+            "It gives the same replies, but may need more tokens",
             "The compression is about the same. What changes is the meaning of the ids, and so "
             "the replies.",
         ),

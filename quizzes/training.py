@@ -14,12 +14,12 @@ def a_loss_that_is_too_good() -> Question:
         f"hundred steps its loss falls from {start:.1f} to almost 0, on held-out text too. What "
         "is the likely cause?",
         Right(
-            "Each position can see the token that it must predict",
+            "Each position is shown the token that it must predict",
             "Real text is not fully predictable, so such a loss is too good to be true. Check "
             "the shift of the targets, and the causal mask.",
         ),
         Wrong(
-            "The model has memorised its training text",
+            "The model may have memorised its training text",
             "That lowers only the training loss. The held-out loss of an overfitted model rises.",
         ),
         Wrong(
@@ -37,7 +37,7 @@ def a_loss_that_is_too_good() -> Question:
 
 
 def a_weight_used_twice() -> Question:
-    w, inputs, targets = 1.0, np.array([2.0, 3.0]), np.array([1.0, 5.0])
+    w, inputs, targets = 1.0, np.array([2.0, 3.0]), np.array([3.0, 5.0])
     errors = w * inputs - targets
     paths = 2 * errors * inputs
     gradient = autograd.grad(lambda w: ((w * inputs - targets) ** 2).sum())(np.array(w))
@@ -125,8 +125,9 @@ def clipping_a_gradient() -> Question:
             "length of the whole vector.",
         ),
         Wrong(
-            row(gradient / norm**2, ".2f"),
-            "That divides by the sum of the squares. The length is its square root.",
+            row(gradient / max(np.sqrt((gradient**2).mean()), 1), ".2f"),
+            "That measures the root mean square, which is below the limit. The norm is the root "
+            "of the sum of the squares.",
         ),
         section="warm-up-schedule-and-clipping",
     )
@@ -148,7 +149,7 @@ def the_best_of_many_runs() -> Question:
             "deviations.",
         ),
         Wrong(
-            "Nothing more, since neither model was trained on that text",
+            "Report it: neither of the models was trained on that text",
             "The text chose your setting, so it has become a validation set. Only text that "
             "played no part in the choice can measure it.",
         ),

@@ -58,7 +58,7 @@ def where_the_causal_mask_goes() -> Question:
             "read the whole source.",
         ),
         Wrong(
-            "None, as the whole target is known",
+            "None of the three attentions",
             "That is why one is needed. Without it, each position could read the next token, "
             "which is the one that it must predict.",
         ),

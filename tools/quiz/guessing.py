@@ -17,6 +17,7 @@ from tools.quiz.reading import Item, Quiz
 ABSOLUTE = {"all", "always", "any", "cannot", "every", "exactly", "must", "never", "none", "only"}
 HEDGING = {"about", "almost", "can", "may", "most", "mostly", "nearly", "often", "some", "usually"}
 NEGATIVE = {"no", "not", "nothing", "neither"}
+REASONS = {"as", "because", "since", "so"}
 LIMIT = 3  # standard deviations from chance
 
 Trick = Callable[[Item], Sequence[float]]
@@ -84,6 +85,7 @@ TRICKS: dict[str, Trick] = {
     "least like the other options": _opposite(_like_the_others),
     "no word like 'always'": _opposite(_count_of(ABSOLUTE)),
     "a word like 'usually'": _count_of(HEDGING),
+    "a word like 'since'": _count_of(REASONS),
     "a word like 'not'": _count_of(NEGATIVE),
 }
 
