@@ -94,14 +94,14 @@ def test_an_answer_to_a_question_that_has_changed_does_not_count(visitor, site, 
         expect(reasons(page)).to_have_count(0)
 
 
-def test_without_scripts_and_on_paper_the_answers_follow_the_questions(browser, address, item):
-    with browser.new_page(base_url=address, java_script_enabled=False) as page:
+def test_without_scripts_and_on_paper_the_answers_follow_the_questions(visitor, item):
+    with visitor(java_script_enabled=False) as page:
         page.goto(PAGE)
         reason = page.locator(f"[data-key='{first_wrong(item).key}']")
         assert not reason.is_visible()
         page.locator(".wq summary").press("Enter")
         assert first_wrong(item).why.striptags() in reason.inner_text()
-    with browser.new_page(base_url=address) as page:
+    with visitor() as page:
         page.goto(PAGE)
         page.emulate_media(media="print")
         shown = "all => all.filter(e => e.checkVisibility()).length"
@@ -113,7 +113,7 @@ def test_without_scripts_and_on_paper_the_answers_follow_the_questions(browser, 
 def test_an_instructor_downloads_a_quiz(visitor):
     with visitor() as page:
         page.goto("book/instructors.html")
-        page.get_by_role("link", name="the quizzes' page").click()
+        page.get_by_role("link", name="the page of quizzes").click()
         with page.expect_download() as started:
             page.get_by_label(f"{quiz_of(LESSON).title}, for Moodle").click()
         assert started.value.suggested_filename == f"{LESSON.stem}-moodle.xml"

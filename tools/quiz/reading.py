@@ -54,13 +54,15 @@ class Quiz:
         return f"{self.lesson.number}. {self.lesson.title}"
 
 
-def _with_minus_signs(renderer: Any, tokens: Any, place: int, *_: Any) -> str:
-    """Python writes a negative number with a hyphen."""
-    return escape(re.sub(r"(?<![\w)])-(?=\d)", "−", tokens[place].content), quote=False)
+def _typeset(renderer: Any, tokens: Any, place: int, *_: Any) -> str:
+    """A negative number gets a real minus sign, and a vector stays on one line."""
+    text = re.sub(r"(?<![\w)])-(?=\d)", "−", tokens[place].content)
+    text = re.sub(r"\([−\d., ]+\)", lambda found: found[0].replace(" ", "\N{NO-BREAK SPACE}"), text)
+    return escape(text, quote=False)
 
 
 _MARKDOWN = MarkdownIt("commonmark")
-_MARKDOWN.add_render_rule("text", _with_minus_signs)
+_MARKDOWN.add_render_rule("text", _typeset)
 
 
 def _key(question: Question, option: Option) -> str:
