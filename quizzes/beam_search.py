@@ -5,21 +5,20 @@ from worked.decoding import beam_step, length_penalty
 
 
 def the_next_beam() -> Question:
-    paths, path_probs = ["the", "a"], np.array([0.75, 0.25])
-    tokens, next_probs = ["cat", "dog", "fox"], np.array([[0.5, 0.4, 0.1], [0.05, 0.05, 0.9]])
+    paths, path_probs = ["Ann", "Bob"], np.array([0.75, 0.25])
+    tokens, next_probs = ["sings", "reads", "runs"], np.array([[0.5, 0.4, 0.1], [0.04, 0.06, 0.9]])
     names = np.array([[f"*{path} {token}*" for token in tokens] for path in paths])
     width, products = 2, path_probs[:, None] * next_probs
     parents, chosen, _ = beam_step(np.log(path_probs), np.log(next_probs), width)
-
-    def best(table: np.ndarray) -> np.ndarray:
-        return np.sort(np.argsort(-table, axis=None)[:width])
-
-    assert (names[parents, chosen] == names.ravel()[best(products)]).all()
+    assert list(names[parents, chosen]) == list(
+        names.ravel()[np.argsort(-products, axis=None)[:width]]
+    )
+    surest = next_probs.max(axis=1).argmax()
     return Question(
-        f"A beam of width {width} holds *the*, with a probability of {path_probs[0]}, and *a*, "
-        f"with {path_probs[1]}. The next token is *cat*, *dog* or *fox*. Their probabilities are "
-        f"{row(next_probs[0])} after *the*, and {row(next_probs[1])} after *a*. Which paths form "
-        "the next beam?",
+        f"A beam of width {width} holds the paths *Ann* and *Bob*, with the probabilities "
+        f"{listed(path_probs)}. The next token is *sings*, *reads* or *runs*. Their probabilities "
+        f"are {row(next_probs[0])} after *Ann*, and {row(next_probs[1])} after *Bob*. Which paths "
+        "form the next beam?",
         Right(
             listed(names[parents, chosen]),
             f"They have {listed(products[parents, chosen], '.3f')}, the best two of the whole "
@@ -28,10 +27,10 @@ def the_next_beam() -> Question:
         Wrong(
             listed(names[np.arange(width), next_probs.argmax(axis=1)]),
             "That takes the best token of each path. The candidates compete in one table, where "
-            f"*a fox* has only {products[1, 2]:.3f}.",
+            f"{names[1, 2]} has only {products[1, 2]:.3f}.",
         ),
         Wrong(
-            listed(names[next_probs.max(axis=1).argmax()][[2, 0]]),
+            listed(names[surest, np.argsort(-next_probs[surest])[:width]]),
             "That follows the path with the best single token. A candidate is ranked by the "
             "probability of its whole path.",
         ),
@@ -140,7 +139,7 @@ def the_bound_for_stopping() -> Question:
 
 
 def reordering_the_cache() -> Question:
-    cache, parents = np.array(["A", "B", "C"]), np.array([2, 0, 0])
+    cache, parents = np.array(["X", "Y", "Z"]), np.array([2, 0, 0])
     scattered = cache.copy()
     for new, parent in enumerate(parents):
         scattered[parent] = cache[new]

@@ -72,7 +72,7 @@ def tokens_for_a_budget() -> Question:
         return f"{compute / (flops * parameters) / 1e9:g} billion"
 
     return Question(
-        f"Your budget is {compute / 1e18:g} billion billion FLOPs. On how many tokens can you "
+        f"Your budget is {compute:.1e} FLOPs. On how many tokens can you "
         f"train a model of {parameters / 1e6:g} million parameters?",
         Right(
             billions(forward + backward),

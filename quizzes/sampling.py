@@ -111,8 +111,7 @@ def temperature_before_a_filter() -> Question:
     assert (np.isfinite(top_k(logits, k)) == np.isfinite(top_k(logits / hot, k))).all()
     return Question(
         f"You raise the temperature from 1 to {hot}, and it is applied before the filter. The "
-        "model's logits stay the same. What happens to the tokens that top-k keeps, and to those "
-        "that top-p keeps?",
+        "model's logits stay the same. What happens to the tokens that top-k or top-p keeps?",
         Right(
             "Top-p keeps more, as the best tokens now hold less",
             "The order does not change, and top-k uses only the order. The distribution is "

@@ -79,6 +79,7 @@ def test_a_stored_answer_outlives_a_new_reason_but_not_a_new_question():
         ({"text": "What is $x$?"}, "TeX"),
         ({"text": "See [this](a.html)"}, "<a>"),
         ({"right": "None of the above"}, "by its place"),
+        ({"right": str(0.1 + 0.2)}, "needs a format"),
         ({"section": "nowhere"}, "no section"),
         ({"text": "What does beam search do?"}, "'beam search'"),
     ],

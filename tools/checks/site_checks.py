@@ -271,7 +271,9 @@ def reader(browser: Browser, site: str) -> Iterator[Callable[[str], list[str]]]:
         page.set_viewport_size({"width": DESKTOP, "height": HEIGHT})
         page.goto(site + name)
         if page.locator("#wp-page").count():
-            page.wait_for_selector(".wp:visible, .wp-run-here, .wp-not-loaded:visible")
+            page.wait_for_selector(".wp:not(.wq):visible, .wp-run-here, .wp-not-loaded:visible")
+        if page.locator(".wq ~ script").count():
+            page.wait_for_selector(".wq-live")
         page.evaluate("document.querySelectorAll('[data-result]').forEach(d => d.open = true)")
         faults.extend([*_maths(page), *_clipped_labels(page), *_sliders(page), *_alt_texts(page)])
         faults.extend(faults_in_place(page))

@@ -70,6 +70,8 @@ def in_text(item: Item) -> Iterator[str]:
             yield f"a platform may not show <{tag}>"
         if "$" in text or "\\(" in text:
             yield "it has TeX, which a platform may not show"
+        if unrounded := re.search(r"\d\.\d{7,}", text):
+            yield f"{unrounded[0]} needs a format"
         if _BY_PLACE.search(text):
             yield "it names an option by its place, and platforms shuffle them"
 
