@@ -51,8 +51,8 @@ def build(
 def address_note(repository: Repository) -> str:
     """Not one of Sphinx's warnings, since those stop the build and a fresh clone must build."""
     note = (
-        "NOTE: repository.url in _config.yml is still a placeholder, so the Colab buttons lead "
-        "nowhere.\n      Set it with: make url URL=https://github.com/OWNER/NAME\n"
+        "NOTE: repository.url in _config.yml is still a placeholder, so the site has no Colab "
+        "buttons.\n      Set it with: make url URL=https://github.com/OWNER/NAME\n"
     )
     return note if repository.is_placeholder else ""
 

@@ -8,7 +8,7 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from tools.checks.names import names_in
+from worked_grader.page.lessons.names import names_in
 from tools.checks.notebook_rules import (
     TIMING_TAGS,
     cells_to_record,

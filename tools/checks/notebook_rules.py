@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from IPython.core.inputtransformer2 import TransformerManager
 from nbformat import NotebookNode
 
-from tools.checks.names import names_in
 from tools.repository import SETUP_TAGS, Repository, setup_cells, setup_source
 from tools.sections import sections
+from worked_grader.page.lessons.names import names_in
 
 WIDGET_TAG = "live-widget"
 WIDGET_TAGS = [WIDGET_TAG, "nbval-ignore-output"]

@@ -18,19 +18,13 @@ from sphinx.util.osutil import relative_uri
 
 from tools.course import read_course
 from tools.repository import configured, setup_cells
-from tools.site import exercise_list, playground, runtime
+from tools.site import exercise_list, lesson_pages, playground, runtime
 from tools.site.exercise_list import Entry, entries
 from worked.parts import PARTS
 from worked_grader import feedback
 from worked_grader.catalogue import set_id
 
 LIST_PAGE, OWN_COMPUTER = "book/practice", "book/own-computer"
-NEEDS = {
-    "pretrained": "published models",
-    "train": "JAX",
-    "interpret": "scikit-learn",
-    "pytorch": "PyTorch",
-}
 
 _SOLUTION = """<details data-solution>
 <summary>Worked solution</summary>
@@ -47,13 +41,12 @@ saved in this browser as you type. <i>Download</i> gives a notebook to keep or h
 <i>Open</i> takes one back. <a href="{all}">All exercises</a></p>
 <p class="wp-keys"><kbd>Shift</kbd>+<kbd>Enter</kbd> checks, <kbd>Ctrl</kbd>+<kbd>Enter</kbd> runs,
 and <kbd>Esc</kbd> then <kbd>Tab</kbd> leaves an editor.</p></div>"""
+_COLAB = '<a class="open-in-colab" href="{}">Open in Colab</a>'
 _NOT_LOADED = """<p class="wp-note wp-not-loaded" hidden>This page's scripts did not load, so it
 cannot run Python or show your progress. Reload it. If you opened it as a file, use
 <code>make serve</code> instead.</p>"""
 _NOT_BUILT = """<p class="wp-note">This copy of the site was built without npm or its downloads, so
-it cannot run Python. Use Colab, or <a href="{own}">your own computer</a>.</p>"""
-_ELSEWHERE = """<p class="wp-elsewhere">This lesson needs {needs}, which the page cannot run. Run it
-in Colab, or <a href="{own}">on your own computer</a>.</p>"""
+it cannot run Python. Use <a href="{own}">your own computer</a>.</p>"""
 
 
 def _raw(markup: str) -> nodes.raw:
@@ -117,13 +110,6 @@ def _describe_set(
     return {"kind": "set", "name": name, "code": code, "notebook": notebook}
 
 
-def _describe_lesson(shown: list[tuple[NotebookNode, Any]]) -> dict[str, Any]:
-    for number, (_, node) in enumerate(shown, start=1):
-        node["ids"].append(f"cell-{number}")
-    cells = [{"id": node["ids"][0], "source": cell.source} for cell, node in shown]
-    return {"kind": "lesson", "cells": cells}
-
-
 def _scripts(app: Sphinx, page: str, description: dict[str, Any]) -> str:
     if (script := runtime.script_in(Path(app.outdir))) is None:
         return _NOT_BUILT.format(own=relative_uri(page, f"{OWN_COMPUTER}.html"))
@@ -143,9 +129,11 @@ def _mark_up(app: Sphinx, doctree: nodes.document, page: str) -> None:
     if page == playground.PAGE:
         top = _scripts(app, page, playground.describe(read_course(Path(app.srcdir))))
     if path.suffix == ".ipynb":
+        repository = configured(Path(app.srcdir))
+        colab = None if repository.is_placeholder else repository.colab_link(f"{page}.ipynb")
         # The theme's own button is hidden in a menu.
-        colab = escape(configured(Path(app.srcdir)).colab_link(f"{page}.ipynb"))
-        top = f'<p class="wp-launch"><a class="open-in-colab" href="{colab}">Open in Colab</a></p>'
+        button = _COLAB.format(escape(colab)) if colab else ""
+        top = f'<p class="wp-launch">{button}</p>'
         notebook = nbformat.read(path, as_version=4)
         cells = [
             c for c in notebook.cells if c.cell_type == "code" and c not in setup_cells(notebook)
@@ -157,11 +145,10 @@ def _mark_up(app: Sphinx, doctree: nodes.document, page: str) -> None:
             top += _scripts(app, page, _describe_set(path.stem, notebook, shown, listed))
             panel = _SET_PANEL.format(all=relative_uri(page, f"{LIST_PAGE}.html"))
             boxes[0].parent.insert(boxes[0].parent.index(boxes[0]), _raw(panel))
-        elif extras := notebook.metadata.get("worked", {}).get("extras"):
-            needs = " and ".join(NEEDS[extra] for extra in extras)
-            top += _ELSEWHERE.format(needs=needs, own=relative_uri(page, f"{OWN_COMPUTER}.html"))
         else:
-            top += _scripts(app, page, _describe_lesson(shown))
+            own = relative_uri(page, f"{OWN_COMPUTER}.html")
+            top += lesson_pages.what_it_lacks(notebook, colab, own)
+            top += _scripts(app, page, lesson_pages.describe(path.stem, notebook, shown, colab, own))
     if top:
         title.parent.insert(title.parent.index(title) + 1, _raw(top))
 

@@ -9,6 +9,7 @@ from typing import Any
 import nbformat
 from docutils import nodes
 from sphinx.application import Sphinx
+from sphinx.config import Config
 
 from tools.links import with_addresses
 from tools.predictions import ANSWER_TAG
@@ -84,8 +85,15 @@ def _as_plain_text(
             lines[i] = re.sub(r"(`[^`]*`)|[*|_]", lambda m: m[1] or f"\\{m[0]}", line)
 
 
+def _no_buttons_to_nowhere(app: Sphinx, config: Config) -> None:
+    """Until the course has an address, the theme's buttons for Colab and GitHub have no target."""
+    if configured(Path(app.srcdir)).is_placeholder:
+        config.html_theme_options |= {"launch_buttons": {}, "use_repository_button": False}
+
+
 def setup(app: Sphinx) -> dict[str, Any]:
     app.add_js_file(None, body=_CLOSE_DRAWER)
+    app.connect("config-inited", _no_buttons_to_nowhere)
     app.connect("source-read", _keep_links_inside)
     app.connect("source-read", _link_to_the_manual)
     app.connect("doctree-read", _add_alt_text)

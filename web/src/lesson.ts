@@ -1,119 +1,134 @@
-/** A lesson after "Run here": every cell is an editor, and all share one namespace. */
+/**
+ * A lesson whose cells are editors. A cell's output is always what running the lesson from the top
+ * down to that cell would give, or else is marked as something else.
+ */
 
-import { announcer, button, find, make, render, wordsOf } from "./dom";
-import { editor } from "./editor";
-import type { Reply } from "./protocol";
-import { stop, withPython } from "./python";
+import { announcer, button, find, make, wordsOf } from "./dom";
+import { LiveCell } from "./lessons/cell";
+import { link, standInOffer } from "./lessons/notes";
+import { showOlderEdits } from "./lessons/older";
+import { type Ask, stop, withPython } from "./python";
 
+export interface LessonCell {
+  /** Its element's id. */
+  id: string;
+  source: string;
+  /** The name under which an edit of it is saved. */
+  slot: string;
+  /** The names whose use would take too long here. */
+  slow: string[];
+  /** Whether it makes sense on a stand-in. */
+  fits: boolean;
+}
+
+/** tools/site/lesson_pages.py writes it. */
 export interface LessonPage {
   kind: "lesson";
-  cells: { id: string; source: string }[];
+  name: string;
+  cells: LessonCell[];
+  /** For a published model, the course's own that can take its place. */
+  standIns: Record<string, string>;
+  colab: string | null;
+  ownComputer: string;
 }
 
-function liveCell(id: string, source: string, number: number, run: () => unknown) {
-  const root = find(`#${id}`);
-  const stored = root.querySelector<HTMLElement>(".cell_output");
-  const output = make("div", "wp wp-output");
-  const restore = button(
-    "Restore",
-    () => {
-      code.text = source;
-      restore.hidden = true;
-      code.focus();
-      run();
-    },
-    "wp-quiet",
+const READY = "Ready. Shift-Enter runs a cell. Your changes are saved in this browser.";
+const KEPT = "Your changes to this lesson were kept. Nothing has run yet.";
+
+/** Unless `now`, Python waits until the reader runs something. */
+export function setUp(page: LessonPage, now: boolean): void {
+  const cells = page.cells.map(
+    (about, i) =>
+      new LiveCell(page, about, i + 1, {
+        run: () => runTo(i, i),
+        edited: refresh,
+        restored: () => hasStarted && runTo(i, i),
+        useStandIn() {
+          standIn.checked = true;
+          runTo(cells.length - 1, 0);
+        },
+      }),
   );
-  restore.hidden = true;
-  // The answer to a prediction stays folded until the reader runs that very cell.
-  const folded = root.querySelector<HTMLDetailsElement>("details[data-result]");
-  function runAndShow(): void {
-    if (folded) folded.open = true;
-    run();
-  }
-  const code = editor({
-    label: `Cell ${number}`,
-    text: source,
-    onShiftEnter: runAndShow,
-    onTyping: (text) => {
-      restore.hidden = text === source;
-    },
-  });
-  const badge = make("span", "wp-badge");
-  const buttons = make("div", "wp-buttons", button("Run", runAndShow), badge, restore);
-  find(".cell_input", root).replaceWith(make("div", "wp wp-cell", code.element, buttons));
-  if (stored) stored.before(output);
-  else root.append(output);
-
-  const mark = (state: string, words: string) => {
-    root.dataset.state = state;
-    badge.textContent = words;
-  };
-  function show({ status, outputs, needs }: Reply): void {
-    const kept = stored ? "Below is its stored output, which your changes do not affect." : "";
-    const note = `This cell needs ${needs}, which the page cannot run. ${kept || "Try it in Colab or Jupyter."}`;
-    output.replaceChildren(...(needs ? [make("p", "wp-note", note)] : outputs.map(render)));
-    if (stored) stored.hidden = !needs;
-    if (needs) mark("stored", "");
-    else mark(status, status === "ok" ? "Ran here" : "");
-  }
-  return { root, code, label: `cell ${number}`, ran: false, mark, show };
-}
-
-export function setUp(page: LessonPage): void {
-  const cells = page.cells.map(({ id, source }, i) => liveCell(id, source, i + 1, () => runTo(i)));
   const status = announcer("wp-status");
+  const say = (words: string) => status.replaceChildren(words);
+  const runAll = button("Run all", () => runTo(cells.length - 1, 0));
+  const runRest = button("Run the rest", () => runTo(cells.length - 1, cells.length - 1));
   const halt = button("Stop", () => {
     stops += 1;
     stop();
   });
-  const say = (words: string) => status.replaceChildren(words);
+  const bar = make("div", "wp wp-bar", runAll, runRest, halt, status);
+  const standIn = Object.assign(make("input"), { type: "checkbox" });
+  standIn.onchange = () => runTo(cells.length - 1, 0);
+  let hasStarted = false;
   let stops = 0;
   let jobs = 0;
 
-  /** Run cell `last`, after any above it that this Python has not run. */
-  async function runTo(last: number, afresh = false): Promise<void> {
+  function refresh(): void {
+    let [aboveIsDone, afterEdits] = [true, false];
+    for (const cell of cells) {
+      afterEdits ||= cell.isEdited;
+      cell.refresh(aboveIsDone, afterEdits);
+      aboveIsDone &&= cell.isDone;
+    }
+    const hadFocus = [halt, runRest].find((one) => one === document.activeElement);
+    halt.hidden = jobs === 0;
+    runRest.hidden = jobs > 0 || aboveIsDone || !hasStarted;
+    if (hadFocus?.hidden) runAll.focus({ preventScroll: true });
+    bar.dataset.busy = String(jobs > 0);
+  }
+
+  /** Run one cell, and say whether those after it can go on. */
+  async function run(ask: Ask, cell: LiveCell): Promise<boolean> {
+    say(`Running cell ${cell.number} of ${cells.length}…`);
+    cell.mark("running");
+    const source = cell.text;
+    const afterEdits = cells.slice(0, cell.number).some(({ isEdited }) => isEdited);
+    // What the lesson says of its own code need not hold for the reader's, which is always tried.
+    const { slow, fits } = cell.isEdited ? { slow: [], fits: true } : cell.about;
+    const reply = await ask({ do: "lesson.run", source, slow, fits });
+    cell.show(source, reply, afterEdits);
+    refresh();
+    if (reply.status === "ok") return true;
+    const place = link(`cell ${cell.number}`, `#${cell.about.id}`);
+    status.replaceChildren(reply.status === "error" ? "An error in " : "Stopped in ", place);
+    return false;
+  }
+
+  /** Run the cells from place `first` to place `last`, after any above that have to run too. */
+  async function runTo(last: number, first: number): Promise<void> {
     const stopsBefore = stops;
+    hasStarted = true;
     jobs += 1;
-    halt.hidden = false;
-    bar.dataset.busy = "true";
+    refresh();
     try {
       await withPython(say, "Running…", async (ask) => {
         if (stops !== stopsBefore) return say("Stopped.");
-        if (afresh) for (const cell of cells) cell.ran = false;
-        if (!cells.some((cell) => cell.ran)) await ask({ do: "begin" });
-        for (const [i, cell] of cells.slice(0, last + 1).entries()) {
-          if (cell.ran && i < last) continue;
-          say(`Running ${cell.label} of ${cells.length}…`);
-          cell.mark("running", "Running…");
-          const reply = await ask({ do: "run", label: cell.label, source: cell.code.text });
-          cell.show(reply);
-          cell.ran = true;
-          if (reply.lost) for (const other of cells) other.ran = false;
-          if (reply.status === "ok" || reply.needs) continue;
-          const link = Object.assign(make("a", "", cell.label), { href: `#${cell.root.id}` });
-          return status.replaceChildren(
-            reply.status === "error" ? "An error in " : "Stopped in ",
-            link,
-          );
+        const to = cells.findIndex((cell, i) => i === first || !cell.isDone);
+        for (const cell of cells.slice(to + 1)) cell.ran = null;
+        const [stand_ins, chosen] = [page.standIns, standIn.checked];
+        const { start = 0 } = await ask({ do: "lesson.rewind", to, stand_ins, chosen });
+        for (const cell of cells.slice(start, last + 1)) {
+          if (stops !== stopsBefore) return say("Stopped.");
+          if (!(await run(ask, cell))) return;
         }
-        say("Ready. Shift-Enter runs a cell. Changes are not saved.");
+        say(READY);
       });
     } catch (error) {
-      for (const cell of cells) Object.assign(cell, { ran: false }).mark("", "");
+      for (const cell of cells) cell.abandon();
       say(wordsOf(error));
     }
     jobs -= 1;
-    if (jobs) return;
-    if (document.activeElement === halt) runAll.focus();
-    halt.hidden = true;
-    bar.dataset.busy = "false";
+    refresh();
   }
 
-  const runAll = button("Run all", () => runTo(cells.length - 1, true));
-  const bar = make("div", "wp wp-bar", runAll, halt, status);
   find(".wp-launch").after(bar);
   find(".wp-run-here").remove();
+  if (Object.keys(page.standIns).length) bar.after(standInOffer(page, standIn));
+  showOlderEdits(page, cells, bar);
+  refresh();
+  say(KEPT);
+  if (!now) return;
   runAll.focus();
   runAll.click();
 }

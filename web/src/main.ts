@@ -2,6 +2,7 @@
 
 import { button, find } from "./dom";
 import type { LessonPage } from "./lesson";
+import { whenEdited } from "./lessons/edits";
 import type { PlaygroundPage } from "./playground/page";
 import type { SetPage } from "./set";
 
@@ -18,10 +19,12 @@ if (page.kind === "list") import("./progress").then(({ setUp }) => setUp(), notL
 if (page.kind === "playground")
   import("./playground/page").then(({ setUp }) => setUp(page), notLoaded);
 if (page.kind === "lesson") {
-  const start = () => {
-    runHere.onclick = null;
-    import("./lesson").then(({ setUp }) => setUp(page), notLoaded);
+  let isOpen = false;
+  const open = (runNow: boolean) => {
+    if (!isOpen) import("./lesson").then(({ setUp }) => setUp(page, runNow), notLoaded);
+    isOpen = true;
   };
-  const runHere = button("Run here", start, "wp-primary wp-run-here");
+  const runHere = button("Run here", () => open(true), "wp-primary wp-run-here");
   find(".wp-launch").prepend(runHere);
+  whenEdited(page, () => open(false));
 }

@@ -5,6 +5,8 @@ export type Request =
   | { do: "run"; label: string; source: string }
   | { do: "check"; ran: boolean }
   | { do: "open"; set: string; file: ArrayBuffer }
+  | { do: "lesson.rewind"; to: number; stand_ins: Record<string, string>; chosen: boolean }
+  | { do: "lesson.run"; source: string; slow: string[]; fits: boolean }
   | { do: "playground.load"; stage: string; file: ArrayBuffer }
   | ({ do: "playground.prompt"; stage: string; messages: Message[]; seed: number } & Setup)
   | { do: "playground.token" };
@@ -46,13 +48,28 @@ export interface Output {
   value: string;
 }
 
+/** Why a statement of a lesson did not run. worked_grader/page/lessons/gaps.py has the fields. */
+export interface Gap {
+  why: string;
+  offer: boolean;
+  cell: number | null;
+  name: string | null;
+  /** The statement's first and last. */
+  lines: [number, number];
+}
+
 export interface Reply {
   status: "ok" | "error" | "stopped";
   outputs: Output[];
   /** Python had to be ended, and every name went with it. */
   lost?: boolean;
-  /** After "run": a library that the cell wanted, and that the page cannot have. */
-  needs?: string | null;
+  /** After "lesson.rewind": the place of the next cell to run. */
+  start?: number;
+  /** After "lesson.run": the statements that were left out, and whether any other ran. */
+  gaps?: Gap[];
+  ranSome?: boolean;
+  /** After "lesson.run": whether its result rests on a stand-in. */
+  standIn?: boolean;
   /** After "check". */
   points?: number;
   failing?: { case: number; call: string };

@@ -5,7 +5,9 @@ import builtins
 import io
 import linecache
 import traceback
+from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
 from typing import Any
 
 from worked_grader.calls import MAX_OUTPUT, TOO_MUCH_OUTPUT, Stopped
@@ -14,7 +16,7 @@ from worked_grader.timers import time_limit
 MOST_TEXT = 10_000  # characters of one cell that are shown
 MOST_PICTURES = 20
 CUT = "\n[The rest of the output is left out.]"
-NOT_IN_THE_PAGE = {"matplotlib": "Matplotlib", "ipywidgets": "widgets", "IPython": "IPython"}
+_OUR_FOLDER = str(Path(__file__).parent)
 
 
 class StdinNotImplementedError(RuntimeError):
@@ -54,32 +56,37 @@ class _Outputs(io.TextIOBase):
                 self.write(f"{value!r}\n")
 
 
-def _execute(source: str, filename: str, namespace: dict[str, Any]) -> Any:
-    """The value of the last line, if that is an expression."""
+def parse(source: str, filename: str) -> ast.Module:
     # Tracebacks and the diagnosis both read a function's lines from here.
     linecache.cache[filename] = (len(source), None, f"{source}\n".splitlines(True), filename)
     tree: Any = compile(source, filename, "exec", ast.PyCF_ONLY_AST)
+    compile(tree, filename, "exec")  # some errors of syntax show only now, such as a stray return
+    return ast.Module(tree.body, [])
+
+
+def evaluate(statement: ast.stmt, filename: str, namespace: dict[str, Any]) -> Any:
+    """Run a statement, and give its value if it is an expression."""
+    if isinstance(statement, ast.Expr):
+        return eval(compile(ast.Expression(statement.value), filename, "eval"), namespace)
+    exec(compile(ast.Module([statement], []), filename, "exec"), namespace)
+    return None
+
+
+def _execute(source: str, filename: str, namespace: dict[str, Any]) -> Any:
+    """The value of the last line, if that is an expression."""
+    tree = parse(source, filename)
     last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
     exec(compile(tree, filename, "exec"), namespace)
-    if isinstance(last, ast.Expr):
-        value = eval(compile(ast.Expression(last.value), filename, "eval"), namespace)
-        return None if source.rstrip().endswith(";") else value
-    return None
+    value = evaluate(last, filename, namespace) if last else None
+    return None if source.rstrip().endswith(";") else value
 
 
 def _traceback(error: BaseException) -> str:
     report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [frame for frame in report.stack if frame.filename != __file__]
+    report.stack[:] = [one for one in report.stack if not one.filename.startswith(_OUR_FOLDER)]
     text = "".join(report.format()).rstrip()
     half = MOST_TEXT // 2
     return text if len(text) <= MOST_TEXT else f"{text[:half]}\n[...]\n{text[-half:]}"
-
-
-def _absent(error: BaseException | None) -> str | None:
-    """What the cell wanted, of the things that Jupyter has and the page cannot."""
-    if isinstance(error, ModuleNotFoundError):
-        return NOT_IN_THE_PAGE.get(str(error.name).partition(".")[0])
-    return _absent(error.__cause__) if error else None
 
 
 def stopped(cause: object) -> dict[str, Any]:
@@ -91,12 +98,17 @@ def run(
     source: str, label: str, namespace: dict[str, Any], seconds: float, pictures: bool
 ) -> dict[str, Any]:
     """A `Reply`, as web/src/protocol.ts defines it. Without `pictures`, all is shown as text."""
+    return shown_by(lambda: _execute(source, f"<{label}>", namespace), seconds, pictures)
+
+
+def shown_by(execute: Callable[[], Any], seconds: float, pictures: bool) -> dict[str, Any]:
+    """A `Reply` with what `execute` prints and displays, and then its value or its error."""
     shown = _Outputs(pictures)
     reply: dict[str, Any] = {"status": "ok", "outputs": []}
     vars(builtins).update(display=shown.display, input=_no_input)  # as a Jupyter kernel does
     try:
         with redirect_stdout(shown), redirect_stderr(shown), time_limit(seconds):
-            if (value := _execute(source, f"<{label}>", namespace)) is not None:
+            if (value := execute()) is not None:
                 shown.display(value)
     except Stopped as cause:
         reply = stopped(cause)
@@ -104,5 +116,4 @@ def run(
         reply = stopped("ran out of memory")
     except BaseException as error:
         reply = {"status": "error", "outputs": [{"kind": "error", "value": _traceback(error)}]}
-        reply["needs"] = _absent(error)
     return reply | {"outputs": shown.items + reply["outputs"]}

@@ -15,6 +15,7 @@ from worked_grader.catalogue import load_set
 from worked_grader.exercise import Exercise
 from worked_grader.grader import SECONDS, Grader, diagnosed, mark_in_process
 from worked_grader.page import cells
+from worked_grader.page.lessons.lesson import Lesson
 
 if TYPE_CHECKING:
     from worked_grader.page.playground import Playground
@@ -48,7 +49,12 @@ class Session:
     def answer(self, request: str) -> str:
         arguments = json.loads(request)
         whose, _, name = arguments.pop("do").rpartition(".")
-        return json.dumps(getattr(self._playground if whose else self, name)(**arguments))
+        owner = getattr(self, f"_{whose}") if whose else self
+        return json.dumps(getattr(owner, name)(**arguments))
+
+    @cached_property
+    def _lesson(self) -> Lesson:
+        return Lesson(self._last_words)
 
     @cached_property
     def _playground(self) -> "Playground":

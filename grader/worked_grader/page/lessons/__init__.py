@@ -1,0 +1,1 @@
+"""A lesson's cells in the page, which runs what it can of them. `lesson.Lesson` leads."""

@@ -1,0 +1,31 @@
+/** A reader's edits of a lesson's cells. Reading them needs neither an editor nor Python. */
+
+import type { LessonPage } from "../lesson";
+import { namesOn } from "../storage/slot";
+import { listen, read } from "../storage/store";
+
+/**
+ * The names under which edits of this lesson are saved. Each is "cell:ID:DIGEST", with the digest
+ * of the code that was edited, so an edit never hides a correction that the course makes later.
+ */
+export const editNames = (page: LessonPage) =>
+  namesOn(page.name).filter((name) => name.startsWith("cell:"));
+
+export const cellIdOf = (name: string) => name.split(":")[1];
+
+/** The edits that the page shows, in the order of their cells. */
+export function editedCells(page: LessonPage): { original: string; text: string }[] {
+  return page.cells.flatMap(({ slot, source }) => {
+    const { text } = read(`${page.name}/${slot}`).entry;
+    return text === null ? [] : [{ original: source, text }];
+  });
+}
+
+/** Call `found` if the lesson has edits: now, or after an import or a change in another tab. */
+export function whenEdited(page: LessonPage, found: () => void): void {
+  function look(): void {
+    if (editNames(page).some((name) => read(`${page.name}/${name}`).entry.text !== null)) found();
+  }
+  listen(look);
+  look();
+}
