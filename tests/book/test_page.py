@@ -9,10 +9,19 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from tools import ROOT, book_notebooks
+from tools import ROOT
 from tools.build import build
 from tools.checks.site_checks import PHONE, faults_in_place
-from tools.checks.student import PATIENCE, check, exercise, press, shown, write
+from tools.checks.student import (
+    PATIENCE,
+    check,
+    exercise,
+    lesson_status,
+    press,
+    run_here,
+    shown,
+    write,
+)
 from tools.course import lesson_named
 from worked_grader.catalogue import load_set, set_names
 
@@ -335,48 +344,6 @@ def test_without_scripts_a_page_shows_its_cells_and_no_dead_controls(visitor):
         for words in ("def softmax_row(logits):", 'grader.check("softmax")', "grader.score()"):
             assert words in text
         assert page.locator("article button:visible, .wp:visible").count() == 0
-
-
-def run_here(page, name):
-    page.goto(f"book/{name}.html")
-    page.get_by_role("button", name="Run here").wait_for()
-    assert not [url for url in page.requested if re.search(r"pyodide|worker|\.zip", url)]
-    page.get_by_role("button", name="Run here").click()
-    return lesson_status(page)
-
-
-def lesson_status(page):
-    return page.locator('.wp-bar[data-busy="false"] .wp-status').inner_text(timeout=5 * PATIENCE)
-
-
-@pytest.mark.parametrize("path", book_notebooks(), ids=lambda path: path.stem)
-def test_a_lesson_gives_its_stored_outputs_in_the_page_or_points_to_colab(page, site, path):
-    notebook = nbformat.read(path, 4)
-    if notebook.metadata.get("worked", {}).get("extras"):
-        html = (site / "book" / f"{path.stem}.html").read_text(encoding="utf-8")
-        assert "which the page cannot run" in html
-        assert "wp-page" not in html
-        return
-    assert run_here(page, path.stem).startswith("Ready"), page.locator(".wp-error").inner_text()
-    read = """stored => [...document.querySelectorAll('.cell:has(.wp-cell)')].map((cell, i) => {
-        const box = Object.assign(document.createElement('div'), {innerHTML: stored[i]});
-        const all = selector => [...cell.querySelectorAll(`.wp-output > ${selector}`)];
-        return {state: cell.dataset.state, kept: !cell.querySelector('.cell_output[hidden]'),
-            note: all('p').length, text: all('pre').map(e => e.textContent).join(''),
-            pictures: all('div').map(e => e.textContent).join('') == box.textContent};
-    })"""
-    cells = [cell for cell in notebook.cells if cell.cell_type == "code"][1:]
-    data = [[output.get("data", {}) for output in cell.outputs] for cell in cells]
-    found = page.evaluate(read, ["".join(d.get("text/html", "") for d in ds) for ds in data])
-    for cell, bundles, live in zip(cells, data, found, strict=True):
-        if "ipywidgets" in cell.source or any("image/png" in bundle for bundle in bundles):
-            assert (live["state"], live["kept"], live["note"]) == ("stored", True, 1)
-            continue
-        text = "".join(
-            output.get("text") or ("text/html" not in bundle) * f"{bundle['text/plain']}\n"
-            for output, bundle in zip(cell.outputs, bundles, strict=True)
-        )
-        assert (live["state"], live["text"], live["pictures"]) == ("ok", text, True), cell.source
 
 
 # The same program runs here and in the page, where NumPy's default integer has half the bits.

@@ -24,7 +24,7 @@ from tools.checks.site_checks import (
 )
 from tools.course import lesson_named
 from tools.public_names import public_names
-from tools.repository import configured
+from tools.repository import PLACEHOLDER, configured
 from tools.site.library_index import exported, lessons_of, locate, source
 from worked_grader.links import HEADINGS
 
@@ -58,11 +58,14 @@ def test_no_page_is_too_heavy(site):
     assert list(heavy_pages(site)) == []
 
 
-def test_each_lesson_has_its_colab_button_and_its_sliders(site):
+def test_each_lesson_has_its_sliders_and_colab_buttons_only_if_they_lead_somewhere(site):
     for path in lessons():
         html = (site / "book" / f"{path.stem}.html").read_text(encoding="utf-8")
-        assert f'href="{configured().colab_link(f"book/{path.name}")}">Open in Colab' in html
+        button = f'href="{configured().colab_link(f"book/{path.name}")}">Open in Colab'
+        assert (button in html) != configured().is_placeholder
         assert 'class="wt-slider"' in html
+    for path in site.rglob("*.html"):
+        assert not re.search(rf'href="[^"]*{PLACEHOLDER}', path.read_text(encoding="utf-8")), path
 
 
 def test_a_page_of_source_has_no_faults(check):

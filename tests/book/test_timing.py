@@ -8,7 +8,6 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from worked_grader.page.lessons.names import names_in
 from tools.checks.notebook_rules import (
     TIMING_TAGS,
     cells_to_record,
@@ -20,6 +19,7 @@ from tools.course import lesson_named, read_course
 from tools.repository import SETUP_TAGS, configured, setup_source
 from tools.store import store
 from worked import samples
+from worked_grader.page.lessons.names import names_in
 
 STOPWATCH = "import time\ndef now():\n    local = time.time()\n    return local\nstart = now()"
 RECORD = "from worked import samples\nrecord = samples.speed_results()"

@@ -38,6 +38,17 @@ def check(page: Page, name: str, source: str) -> str:
     return press(exercise(page, name), "Check")
 
 
+def run_here(page: Page, lesson: str) -> str:
+    """Open a lesson, run it all, and give what its bar then says."""
+    page.goto(f"book/{lesson}.html")
+    page.get_by_role("button", name="Run here").click()
+    return lesson_status(page)
+
+
+def lesson_status(page: Page) -> str:
+    return page.locator('.wp-bar[data-busy="false"] .wp-status').inner_text(timeout=5 * PATIENCE)
+
+
 def replies(page: Page) -> list[str]:
     """In the playground: the text of each stage's last reply, once they have all ended."""
     last = page.locator(".pg-replies").last

@@ -148,7 +148,9 @@ def _mark_up(app: Sphinx, doctree: nodes.document, page: str) -> None:
         else:
             own = relative_uri(page, f"{OWN_COMPUTER}.html")
             top += lesson_pages.what_it_lacks(notebook, colab, own)
-            top += _scripts(app, page, lesson_pages.describe(path.stem, notebook, shown, colab, own))
+            top += _scripts(
+                app, page, lesson_pages.describe(path.stem, notebook, shown, colab, own)
+            )
     if top:
         title.parent.insert(title.parent.index(title) + 1, _raw(top))
 

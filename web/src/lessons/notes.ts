@@ -62,7 +62,12 @@ export function standInNote(page: LessonPage): HTMLElement {
 }
 
 export function standInOffer(page: LessonPage, tick: HTMLInputElement): HTMLElement {
-  const label = make("label", "wp-tick", tick, `Use ${oursIn(page)} in place of ${publishedIn(page)}`);
+  const label = make(
+    "label",
+    "wp-tick",
+    tick,
+    `Use ${oursIn(page)} in place of ${publishedIn(page)}`,
+  );
   const words =
     `The page cannot download ${publishedIn(page)}. The course's own small model can stand in for ` +
     "it, so that more cells run. It knows only simple stories, such as “Once upon a time, a " +

@@ -111,7 +111,9 @@ class Lesson:
         self._account_for(statement, reached, changed)
         return None if namespace.gap else value
 
-    def _account_for(self, statement: ast.stmt, reached: list[ast.stmt], changed: list[Any]) -> None:
+    def _account_for(
+        self, statement: ast.stmt, reached: list[ast.stmt], changed: list[Any]
+    ) -> None:
         """Note what has become of each name that the statement sets or changes."""
         namespace = self._namespace
         if gap := namespace.gap:
@@ -125,7 +127,9 @@ class Lesson:
             if changes.holds_code(namespace.get(name)):
                 self._definitions[name] = statement
 
-    def _touched(self, statement: ast.stmt, reached: list[ast.stmt], changed: list[Any]) -> set[str]:
+    def _touched(
+        self, statement: ast.stmt, reached: list[ast.stmt], changed: list[Any]
+    ) -> set[str]:
         names = changes.assigned_by(statement, callees=reached[1:])
         if shared := changes.objects_in(changed):
             values = self._namespace.items()
