@@ -23,7 +23,7 @@ def without_pytorch() -> list[Path]:
 
 
 def for_colab() -> list[Path]:
-    """The first lesson, and those that the page cannot run. The tests run the rest in the page."""
+    """The first lesson, and those that need an extra. The tests run the rest whole in the page."""
     first, *rest = without_pytorch()
     return [first, *(path for path in rest if extras_of(path))]
 

@@ -32,8 +32,8 @@ export interface LessonPage {
   ownComputer: string;
 }
 
-const READY = "Ready. Shift-Enter runs a cell. Your changes are saved in this browser.";
-const KEPT = "Your changes to this lesson were kept. Nothing has run yet.";
+const READY = "Ready. Shift-Enter runs a cell.";
+const KEPT = "Your changes were kept. Nothing has run yet.";
 
 /** Unless `now`, Python waits until the reader runs something. */
 export function setUp(page: LessonPage, now: boolean): void {
