@@ -18,7 +18,7 @@ expect.set_options(timeout=PATIENCE)
 
 @pytest.fixture
 def page(visitor):
-    with visitor(viewport={"width": PHONE, "height": 400}) as page:
+    with visitor(viewport={"width": PHONE, "height": 640}) as page:
         yield page
 
 
@@ -49,7 +49,7 @@ def test_later_outputs_are_stale_until_they_run_again_and_an_edit_outlives_the_p
     assert not fetched(page, r"pyodide|worker|\.zip")
     assert run_here(page, SOFTMAX).startswith("Ready")
     originals = [cell["source"] for cell in cells_of(page)]
-    second, third, fifth = (page.locator(f"#cell-{number}") for number in (2, 3, 5))
+    first, third, fifth = (page.locator(f"#cell-{number}") for number in (1, 3, 5))
     stale = page.locator(".cell[data-stale]")
     expect(stale).to_have_count(0)
 
@@ -66,12 +66,12 @@ def test_later_outputs_are_stale_until_they_run_again_and_an_edit_outlives_the_p
     lesson_status(page)
     expect(stale).to_have_count(0)
 
-    write(second, "later")  # which only a cell below it sets
-    assert run(second) == "An error in cell 2"
-    assert run(fifth) == "An error in cell 2"
-    press(second, "Restore the original")
+    write(first, "later")  # which only a cell below it sets
+    assert run(first) == "An error in cell 1"
+    assert run(fifth) == "An error in cell 1"
+    press(first, "Restore the original")
     assert lesson_status(page).startswith("Ready")
-    expect(stale).to_have_count(len(originals) - 2)
+    expect(stale).to_have_count(len(originals) - 1)
     assert faults_in_place(page) == []
 
     page.goto("book/practice.html")
@@ -82,9 +82,9 @@ def test_later_outputs_are_stale_until_they_run_again_and_an_edit_outlives_the_p
     expect(third.get_by_role("textbox")).to_contain_text("mine = 6 * 7")
     expect(fifth.locator(".wp-stored")).to_be_visible()
     assert not fetched(page, r"pyodide|worker|\.zip")
-    second.get_by_text("Other versions").click()
-    press(second, "Use this")
-    expect(second.get_by_role("textbox")).to_have_text("later")
+    first.get_by_text("Other versions").click()
+    press(first, "Use this")
+    expect(first.get_by_role("textbox")).to_have_text("later")
 
 
 def test_an_edit_of_a_cell_that_the_course_has_since_changed_or_removed_is_shown_apart(page):
