@@ -61,7 +61,7 @@ def what_was_built(edition: Edition | None) -> str:
     """So that nobody publishes the full course in the place of an edition."""
     if edition is None:
         return "It is the full course, with every solution."
-    lines = [f'It is the edition "{edition.title}".']
+    lines = [f"It is your edition, with {len(edition.lessons)} of the course's lessons."]
     for note in notes(edition):
         lines.append(textwrap.fill(f"NOTE: {note}", 100, subsequent_indent=" " * 6))
     return "\n".join(lines)

@@ -84,9 +84,9 @@ def stopped(exercise: Exercise, cause: object) -> Result:
 def waiting_for(result: Result, earlier: list[str]) -> Result:
     """Where no solution could be lent, the fault may be in one of these earlier answers."""
     note = (
-        f"This check had to call your own {' and '.join(earlier)}, because this site has no "
-        "solution to use instead. Pass that first, and check this again. When you hand in, "
-        "correct earlier answers are used, so this one may get more marks there."
+        "This site has no solutions to use in place of your earlier answers. So the check had to "
+        f"call your own {' and '.join(earlier)}, which you have not passed yet. Do that first, "
+        "and check this again. Grading uses correct earlier answers, so it may give more marks."
     )
     status: Status = "wrong" if result.status == "not attempted" else result.status
     return replace(result, status=status, notes=[note], mistakes=[], in_part=False)

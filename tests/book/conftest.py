@@ -17,21 +17,30 @@ def pytest_itemcollected(item):
 
 
 @pytest.fixture(scope="session")
-def site(tmp_path_factory):
+def built_once(tmp_path_factory):
+    """The site that `build` gives with these options. One worker builds it, and the others wait."""
+
+    def site(name, **options):
+        own = tmp_path_factory.getbasetemp()
+        out = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / name
+        with FileLock(out.with_suffix(".lock")):
+            if not (out / "built").exists():
+                result = build(out, **options)
+                assert result.returncode == 0, result.stdout
+                (out / "built").touch()
+        return out / "_build" / "html"
+
+    return site
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory, built_once):
     """The built site: the folder that WORKED_SITE names, or else one that is built now, once.
 
     Each worker has a copy of its own, so that none sees the faults that another plants.
     """
-    own = tmp_path_factory.getbasetemp()
-    if not (built := os.environ.get("WORKED_SITE")):
-        out = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "build"
-        with FileLock(out.with_suffix(".lock")):
-            if not (out / "built").exists():
-                result = build(out)
-                assert result.returncode == 0, result.stdout
-                (out / "built").touch()
-        built = out / "_build" / "html"
-    return shutil.copytree(built, own / "site" / "html")
+    built = os.environ.get("WORKED_SITE") or built_once("build")
+    return shutil.copytree(built, tmp_path_factory.getbasetemp() / "site" / "html")
 
 
 @pytest.fixture(scope="module")

@@ -36,10 +36,12 @@ def read(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("version = 1", "", "must begin with the line: version = 1"),
+        ("version = 1", "", "must begin with the line version = 1"),
         ("version = 1", "version = 2", "has version 2, and this course reads up to 1"),
         ("version = 1", "version = true", "must begin with"),
-        ('"A course"', "“A course”", "line 2, column 9). Put text in straight quotes"),
+        ('"A course"', "“A course”", "(at line 2, column 9), in 'title = “A course”'"),
+        ("title = ", "title =\N{NO-BREAK SPACE}", r"in 'title =\xa0"),
+        ("A course", "A <b>course", "title cannot have a <"),
         ('"A course"', "3", "title must be text in quotes, but is 3"),
         ('"A course"', f'"{"x" * 81}"', "title has 81 characters"),
         ('title = "A course"', "", "it needs a title"),

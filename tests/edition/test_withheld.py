@@ -72,7 +72,7 @@ def test_known_mistakes_get_the_full_graders_marks_and_names(withheld, lesson):
             wanted = mark_in_process(full, run(*cells), SEED, seconds=60)
             got = mark_in_process(withheld(lesson.name)[name], run(*cells), SEED, seconds=60)
             assert (got.points, got.groups) == (wanted.points, wanted.groups)
-            if "had to call your own" not in str(got.notes):
+            if "call your own" not in str(got.notes):
                 assert (got.mistakes, got.outputs) == (wanted.mistakes, wanted.outputs)
 
 

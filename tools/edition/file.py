@@ -59,14 +59,19 @@ def _table_in(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MOST_BYTES:
             raise InputError(f"an edition's file is at most {MOST_BYTES // 1000} kB")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"it cannot be read: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise InputError("it is not UTF-8 text. Save it again, as UTF-8") from error
+    try:
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        advice = 'Put text in straight quotes, "like this", and commas between the names of a list'
-        raise InputError(f"it is not valid TOML: {error}. {advice}") from error
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1] if number else ""
+        quoted = f", in {line[:80]!r}" if line else ""
+        advice = 'TOML wants "straight quotes", plain spaces, and commas in a list'
+        raise InputError(f"{error}{quoted}. {advice}") from error
 
 
 def _check_version(table: dict[str, Any]) -> None:
@@ -74,7 +79,7 @@ def _check_version(table: dict[str, Any]) -> None:
     if type(version) is int and version > VERSION:
         raise InputError(f"it has version {version}, and this course reads up to {VERSION}")
     if type(version) is not int or version < 1:
-        raise InputError(f"it must begin with the line: version = {VERSION}")
+        raise InputError(f"it must begin with the line version = {VERSION}, with no quotes")
 
 
 def _refuse_other_keys(table: dict[str, Any], known: tuple[str, ...]) -> None:
@@ -100,6 +105,8 @@ def _title(table: dict[str, Any]) -> str:
         raise InputError('it needs a title, as in: title = "Attention"')
     if len(title) > LONGEST_TITLE:
         raise InputError(f"title has {len(title)} characters, and the limit is {LONGEST_TITLE}")
+    if "<" in title:
+        raise InputError("title cannot have a <, which the site's theme would take for HTML")
     return title
 
 

@@ -13,10 +13,11 @@ import nbformat
 from sphinx.application import Sphinx
 
 from tools.course import Lesson, read_course
+from tools.repository import configured
 from tools.site.listings import FOR_INSTRUCTORS
 
 _IN_MARKDOWN = re.compile(
-    r"\[(?P<words>[^][]*)\]\((?P<page>[\w./-]+)\.(?:ipynb|md)(?P<place>#[^)\s]+)?"
+    r"\[(?P<words>[^][]*)\]\((?P<page>[\w.:/-]+)\.(?:ipynb|md|html)(?P<place>#[^)\s]+)?"
     r'(?: "(?P<id>[a-z0-9-]+)")?\)'
 )
 _IN_HTML = re.compile(
@@ -35,10 +36,11 @@ _IN_ITS_PLACE = """<!DOCTYPE html>
 """
 
 
-class _Mender:
+class Mender:
     def __init__(self, source: Path) -> None:
         self._course = read_course(source)
         self._lessons = [one for one in read_course().lessons if not self._course.find(one.name)]
+        self._published = f"{configured(source).site}/"  # `make url` puts it into notebooks' links
         self._pages = {FOR_INSTRUCTORS}
         for folder in ("book", "exercises", "slides"):
             self._pages |= {f"{folder}/{lesson.stem}" for lesson in self._lessons}
@@ -46,6 +48,8 @@ class _Mender:
     def _mended(self, text: str, here: str, pattern: re.Pattern[str]) -> str:
         def mend(link: re.Match[str]) -> str:
             page = normpath(join(dirname(here), link["page"]))
+            if link["page"].startswith(self._published):
+                page = link["page"].removeprefix(self._published)
             if page not in self._pages:
                 return link[0]
             if not self._course.full_course:
@@ -57,15 +61,18 @@ class _Mender:
 
         return pattern.sub(mend, text)
 
+    def in_markdown(self, text: str, page: str) -> str:
+        return self._mended(text, page, _IN_MARKDOWN)
+
     def in_source(self, app: Sphinx, page: str, source: list[str]) -> None:
         """Sphinx would stop at a link in Markdown that leads nowhere."""
         if not str(app.env.doc2path(page)).endswith(".ipynb"):
-            source[0] = self._mended(source[0], page, _IN_MARKDOWN)
+            source[0] = self.in_markdown(source[0], page)
             return
         notebook = nbformat.reads(source[0], as_version=4)
         for cell in notebook.cells:
             if cell.cell_type == "markdown":
-                cell.source = self._mended(cell.source, page, _IN_MARKDOWN)
+                cell.source = self.in_markdown(cell.source, page)
         source[0] = nbformat.writes(notebook)
 
     def _page_in_place_of(self, lesson: Lesson) -> str:
@@ -93,7 +100,7 @@ class _Mender:
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
-    mender = _Mender(Path(app.srcdir))
+    mender = Mender(Path(app.srcdir))
     app.connect("source-read", mender.in_source, priority=900)
     app.connect("build-finished", mender.in_site, priority=900)
     return {"parallel_read_safe": True, "parallel_write_safe": True}

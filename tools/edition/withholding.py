@@ -29,7 +29,7 @@ _PROMISES = {
         "This site does not show this set's solutions. So in the page, a check uses recorded "
         "inputs and results: it names known mistakes, but does not search for other slips."
     ),
-    r"a check replaces them with correct ones": "when you hand in, correct ones replace them",
+    r"a check replaces them with correct ones": "in grading, correct ones replace them",
 }
 
 
