@@ -55,8 +55,8 @@ def a_narrower_interval() -> Question:
         ),
         Wrong(
             f"{n * narrower:,}",
-            "That takes the error to fall in proportion. That many questions would still leave "
-            f"±{margin(n * narrower):.1%}.",
+            "That assumes that the error falls in proportion. That many questions would still "
+            f"leave ±{margin(n * narrower):.1%}.",
         ),
         Wrong(
             f"{n * narrower**0.5:,.0f}",

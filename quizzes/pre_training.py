@@ -86,8 +86,8 @@ def tokens_for_a_budget() -> Question:
         ),
         Wrong(
             billions(2 * forward),
-            "That takes the backward pass to cost as much as the forward pass. It has two "
-            "products for each one, and costs twice as much.",
+            "That assumes that the two passes cost the same. The backward pass has two products "
+            "for each one, and costs twice as much.",
         ),
         Wrong(
             billions((forward + backward) // 2),

@@ -87,8 +87,8 @@ def eval_and_no_grad() -> Question:
         ),
         Wrong(
             "The outputs are equal, and no graph is recorded",
-            "That takes `no_grad` to turn dropout off. Only `eval()` does that, so inference "
-            "needs both.",
+            "That assumes that `no_grad` turns dropout off. Only `eval()` does that, so "
+            "inference needs both.",
         ),
         Wrong(
             "The outputs are equal, and a graph is recorded",
@@ -97,7 +97,7 @@ def eval_and_no_grad() -> Question:
         ),
         Wrong(
             "The outputs differ, and a graph is recorded",
-            "That takes training mode to force a recording. The two switches are independent, "
+            "That assumes that training mode always records. The two switches are independent, "
             "and `no_grad` works in either mode.",
         ),
         section="common-mistakes",
