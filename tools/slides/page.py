@@ -100,6 +100,7 @@ def page(lesson: Lesson, assets: str, course_title: str) -> str:
     return _TEMPLATES.get_template("deck.html").render(
         lesson=lesson,
         course_title=course_title,
+        question=Markup(pointers.markdown().renderInline(lesson.question)),
         title=title,
         sections=sections,
         assets=assets,
