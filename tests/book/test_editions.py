@@ -80,7 +80,8 @@ def assert_lists_just_its_lessons(site, edition):
         lesson.stem for lesson in edition.lessons if (ROOT / f"slides/{lesson.name}.md").exists()
     ]
     assert lessons_in(path.name for path in sorted(site.glob("slides/*.html"))) == decks
-    assert lessons_in(path.name for path in sorted(site.glob("quizzes/*"))) == sorted(stems)
+    quizzes = {path.stem.rpartition("-")[0] for path in site.glob("quizzes/[0-9]*")}
+    assert quizzes == set(stems)
 
     assert list(broken_links(site)) == []
     left_out = "|".join(lesson.stem for lesson in edition.left_out)
