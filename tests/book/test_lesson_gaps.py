@@ -62,6 +62,8 @@ def test_a_gap_names_the_cell_where_it_began():
         ("rng = np.random.default_rng(0)", "jax.f(rng)", "rng.random()"),
         ("rng = np.random.default_rng(0)\ndef f(): return rng.random()", "jax.f(f())", "f()"),
         ("x = []\ndef add(to): to.append(jax.x)", "add(x)", "x"),
+        ("x = [[]]\ndef add(to): to.append(jax.x)", "for row in x: add(row)", "x"),
+        ("x = []\ndef add(to): to.append(jax.x)\ndef f(): add(x)", "f()", "x"),
         ("x = 1\ndef f():\n global x\n x = jax.x", "f()", "x"),
         ("class A: pass\na = A()", "jax.f(a)", "vars(a)"),
         ("", "max = jax.max", "max(1, 2)"),

@@ -124,7 +124,8 @@ export function setUp(page: LessonPage, now: boolean): void {
 
   find(".wp-launch").after(bar);
   find(".wp-run-here").remove();
-  if (Object.keys(page.standIns).length) bar.after(standInOffer(page, standIn));
+  if (Object.keys(page.standIns).length)
+    find(".wp-elsewhere").replaceWith(standInOffer(page, standIn));
   showOlderEdits(page, cells, bar);
   refresh();
   say(KEPT);

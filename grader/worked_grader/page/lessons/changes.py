@@ -15,8 +15,6 @@ import numpy as np
 
 from worked_grader.page.lessons.names import Names, names_in
 
-# Code that changes one of these shows it, with an assignment or with one of the calls below.
-_CONTAINERS = (list, dict, set, np.ndarray)
 _CHANGE_THEIR_OWNER = {
     *("append", "extend", "insert", "remove", "pop", "popitem", "clear", "sort", "reverse"),
     *("add", "discard", "update", "setdefault", "fill", "put", "resize"),
@@ -60,18 +58,28 @@ def _written(tree: ast.AST) -> set[str]:
     return {root for root in roots if root}
 
 
-def _writes_through_another_name(statement: ast.stmt) -> bool:
-    """Whether it writes into a parameter or a loop's variable, which could be anything."""
-    for node in ast.walk(statement):
-        if isinstance(node, ast.FunctionDef):
-            others = {one.arg for one in ast.walk(node.args) if isinstance(one, ast.arg)} - {"self"}
-        elif isinstance(node, ast.For):
-            others = {one.id for one in ast.walk(node.target) if isinstance(one, ast.Name)}
-        else:
-            continue
-        if others & _written(node):
-            return True
-    return False
+def _names_in(*trees: ast.AST) -> set[str]:
+    return {node.id for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Name)}
+
+
+def _writes_into_a_parameter(node: ast.AST) -> bool:
+    if not isinstance(node, ast.FunctionDef):
+        return False
+    parameters = {one.arg for one in ast.walk(node.args) if isinstance(one, ast.arg)}
+    return bool((parameters - {"self"}) & _written(node))
+
+
+def _written_under_another_name(statements: list[ast.stmt]) -> set[str]:
+    """The names whose values may be written into as a loop's variable or as a parameter."""
+    nodes = [node for statement in statements for node in ast.walk(statement)]
+    has_a_writer = any(map(_writes_into_a_parameter, nodes))
+    names: set[str] = set()
+    for node in nodes:
+        if has_a_writer and isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+            names |= _names_in(*node.args, *node.keywords)
+        if isinstance(node, ast.For) and (has_a_writer or _names_in(node.target) & _written(node)):
+            names |= _names_in(node.iter)
+    return names
 
 
 def _is_frozen(value: Any) -> bool:
@@ -112,15 +120,13 @@ def assigned_by(statement: ast.stmt, callees: list[ast.stmt]) -> set[str]:
 
 
 def changed_in_place(statements: list[ast.stmt], values: dict[str, Any]) -> list[Any]:
-    """The objects that these statements may change. The first of them calls the others."""
+    """The objects that these statements may change."""
     names: set[str] = set()
+    passed = _written_under_another_name(statements)
     for statement in statements:
         used = names_of(statement).used & values.keys()
-        names |= used & _written(statement)
+        names |= used & (_written(statement) | passed)
         names |= {name for name in used if _has_state(values[name])}
-    if any(map(_writes_through_another_name, statements)):
-        passed = names_of(statements[0]).used & values.keys()
-        names |= {n for n in passed if isinstance(values[n], _CONTAINERS) or _is_frozen(values[n])}
     return [values[name] for name in names if not isinstance(values[name], _PLAIN)]
 
 
