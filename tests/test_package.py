@@ -1,15 +1,17 @@
+import ast
 import importlib
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import pytest
 
 import worked
 from tools import ROOT, book_notebooks
+from tools.checks.notebook_rules import code_cells, syntax_tree
 from tools.public_names import promised, public_modules, public_names
-from tools.site.library_index import names_used
 
 
 def test_the_promised_names():
@@ -27,6 +29,19 @@ def test_nothing_that_was_promised_has_gone():
 def test_nothing_is_public_by_accident():
     new = sorted(public_names() - promised())
     assert new == [], "if these are meant, run: python -m tools.public_names"
+
+
+def names_used(path):
+    """What a notebook's code takes from the library, as in "worked.core.softmax"."""
+    modules, imported, used = set(public_modules()), {"worked": "worked"}, set()
+    for _, cell in code_cells(nbformat.read(path, as_version=4)):
+        for node in ast.walk(syntax_tree(cell)):
+            match node:
+                case ast.ImportFrom(str(module)) if module.startswith("worked"):
+                    imported |= {n.asname or n.name: f"{module}.{n.name}" for n in node.names}
+                case ast.Attribute(ast.Name(name), attribute) if imported.get(name) in modules:
+                    used.add(f"{imported[name]}.{attribute}")
+    return {*used, *imported.values()}
 
 
 @pytest.mark.parametrize("path", book_notebooks(), ids=lambda path: path.stem)

@@ -25,7 +25,8 @@ from tools.checks.site_checks import (
 from tools.course import lesson_named
 from tools.public_names import public_names
 from tools.repository import PLACEHOLDER, configured
-from tools.site.library_index import exported, lessons_of, locate, source
+from tools.site.library_index import exported, locate, source
+from tools.site.taught_in import taught_in
 from worked_grader.links import HEADINGS
 
 
@@ -77,8 +78,10 @@ def test_each_public_name_links_to_its_lesson_and_to_the_code_that_runs(site):
     links = [[a["href"] for a in line("a")] for line in library.select(".source-links")]
     for module, name in exported():
         place = locate(module, name)
-        lesson = lessons_of()[place].removeprefix("book/")
-        assert [f"../source/{place.module}.html#{place.name}", f"{lesson}.html"] in links
+        expected = [f"../source/{place.module}.html#{place.name}"]
+        if section := taught_in().get(place):
+            expected.append(f"{section.page.removeprefix('book/')}.html#{section.id}")
+        assert expected in links
     shown = ""
     for path in (site / "source").iterdir():
         page = BeautifulSoup(path.read_bytes(), "html.parser")

@@ -1,4 +1,4 @@
-"""Where each public name is defined, and which lesson it belongs to."""
+"""Where each public name is defined."""
 
 import ast
 from collections.abc import Iterator
@@ -7,45 +7,7 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
-import nbformat
-
-from tools.checks.notebook_rules import code_cells, syntax_tree
-from tools.course import read_course
 from tools.public_names import public_modules
-
-# A name belongs to the first lesson that uses it, unless it is here: no lesson names it in its
-# code, or one uses it before it is explained. Where two modules have a name, give the module too.
-ELSEWHERE = {
-    "softmax": "log_softmax Grader InputError Picture BLUE GREEN PINK",
-    "multi-head-attention": "split_heads join_heads",
-    "encoder-layer": "linear feed_forward CONFIG output_line",
-    "real-models": "gelu_exact Cache LanguageModel EncoderModel",
-    "sampling": "stream",
-    "beam-search": "Hypothesis",
-    "training": (
-        "init_decoder save_model Corpus tiny_shakespeare adamw next_token_loss "
-        "Characters random_windows"
-    ),
-    "modern-decoder": "silu rope",
-    "pytorch": "export family_of",
-    "pre-training": "orthogonalise fast_loss Pretraining pretrain PretrainingRun",
-    "fine-tuning": (
-        "finetune FineTuned ready_for_chat hold_out score_replies save_adapter "
-        "for_chat Conversation REFUSAL outside_questions"
-    ),
-    "evaluation": "log_likelihoods TextLoss normalised Marks wilson ratio stories.Question",
-    "preferences": "Preference dpo",
-    "reasoning": "Problem final_number",
-    "fast-inference": "Matrix",
-    "cross-layer-routing": "RESIDUAL KINDS init_routing",
-    "dagformer": "mix project_heads plain_graph",
-    "does-routing-help": "strongest thinned count_edges cubic_sparsity prune Interval PowerLaws",
-    "sudoku-transformer": "presence solutions untrained",
-    "probing": "Probes Scores",
-    "circuits": "mean_ablated Selectivity",
-    "playground": "assemble Assembly Step PARTS PartError",
-    "instructors": "Checks Group Mistake arrays distinct numbers probabilities sizes",
-}
 
 
 @dataclass(frozen=True)
@@ -110,36 +72,3 @@ def _all_of(module: str) -> list[str]:
 def exported() -> list[tuple[str, str]]:
     """Each public module with each of its names."""
     return [(module, name) for module in public_modules() for name in _all_of(module)]
-
-
-def names_used(path: Path) -> set[str]:
-    """What a notebook's code takes from the library, as in "worked.core.softmax"."""
-    modules, imported, used = set(public_modules()), {"worked": "worked"}, set()
-    for _, cell in code_cells(nbformat.read(path, as_version=4)):
-        for node in ast.walk(syntax_tree(cell)):
-            match node:
-                case ast.ImportFrom(str(module)) if module.startswith("worked"):
-                    imported |= {n.asname or n.name: f"{module}.{n.name}" for n in node.names}
-                case ast.Attribute(ast.Name(name), attribute) if imported.get(name) in modules:
-                    used.add(f"{imported[name]}.{attribute}")
-    return {*used, *imported.values()}
-
-
-@cache
-def lessons_of() -> dict[Place, str]:
-    """The page that each definition belongs to, such as "book/01-softmax"."""
-    lessons = read_course().lessons
-    stems = {lesson.name: lesson.stem for lesson in lessons}
-    pages = {
-        name: stems.get(page, page) for page, names in ELSEWHERE.items() for name in names.split()
-    }
-    used = {lesson.stem: names_used(lesson.notebook) for lesson in lessons}
-    first: dict[Place, str] = {}
-    for module, name in exported():
-        if place := locate(module, name):
-            users = [lesson for lesson in used if f"{module}.{name}" in used[lesson]]
-            chosen = pages.get(name) or pages.get(f"{module.removeprefix('worked.')}.{name}")
-            if users or chosen:  # softmax has two public names, and either may come first
-                page = f"book/{chosen or users[0]}"
-                first[place] = min(page, first.get(place, page))
-    return first

@@ -19,7 +19,8 @@ from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 
 import worked
-from tools.site.library_index import Place, definitions, exported, lessons_of, locate, source
+from tools.site.library_index import Place, definitions, exported, locate, source
+from tools.site.taught_in import taught_in
 
 LIBRARY = "book/library"
 ORDER = [f"worked.{name}" for name in worked.READING_ORDER]
@@ -47,12 +48,17 @@ def _link(app: Sphinx, here: str, page: str, words: str, anchor: str = "") -> st
 
 
 def _lesson_link(app: Sphinx, here: str, place: Place) -> str:
-    if (page := lessons_of().get(place)) is None:
+    if (section := taught_in().get(place)) is None:
         return ""  # a test says so, which should not stop an author from building the site
-    if page not in app.env.titles:
-        return ""  # an edition has left it out
-    title = app.env.titles[page].astext()
-    return _link(app, here, page, f"Lesson {title}" if title[0].isdigit() else title)
+    if section.page not in app.env.found_docs:
+        return ""  # this edition leaves that lesson out
+    title = app.env.titles[section.page].astext().partition(":")[0]
+    words = f"Lesson {title}" if title[0].isdigit() else title
+    headings = app.env.metadata[section.page]["myst_slugs"]
+    if section.id in headings:
+        _, _, heading = headings[section.id]
+        words += f" → {heading}"
+    return _link(app, here, section.page, words, section.id)
 
 
 def _links(*parts: str) -> str:
