@@ -3,6 +3,7 @@
 import re
 import shutil
 
+import pytest
 from pypdf import PdfReader
 
 from tools import lessons
@@ -10,6 +11,7 @@ from tools.course import lesson_named
 from tools.site import pdf
 
 SOFTMAX = lesson_named("softmax").stem
+PAPER = 665  # A4 within its margins, in CSS pixels
 SHOWN = "all => all.filter(e => e.checkVisibility()).length"
 
 
@@ -25,6 +27,29 @@ def test_a_printed_page_has_its_answers_open_and_no_controls(browser, address):
             assert (
                 controls.evaluate_all(SHOWN) == 0 < answers.evaluate_all(SHOWN) == answers.count()
             )
+
+
+def test_a_slider_is_printed_as_the_frames_that_its_text_discusses(browser, address):
+    with browser.new_page(base_url=address) as page:
+        page.goto(f"book/{lesson_named('mixture-of-experts').stem}.html")
+        slider = page.locator("#collapse .wt-slider")
+        assert slider.locator("svg").evaluate_all(SHOWN) == 1
+        page.emulate_media(media="print")
+        labels = slider.locator("li > p:visible").all_inner_texts()
+        assert labels == ["Step: 0", "Step: 10", "Step: 400"]
+        assert slider.locator("svg").evaluate_all(SHOWN) == 3
+
+
+@pytest.mark.parametrize("name", ["beam-search", "quantisation"])
+def test_a_printed_sliders_drawings_are_of_one_size_and_can_be_read(browser, address, name):
+    with browser.new_page(base_url=address, viewport={"width": PAPER, "height": 900}) as page:
+        page.emulate_media(media="print")
+        page.goto(f"book/{lesson_named(name).stem}.html")
+        drawings = page.locator(".wt-printed:has(svg)").first.locator("svg").all()
+        widths = {round(drawing.bounding_box()["width"]) for drawing in drawings}
+        assert len(drawings) > 2
+        assert len(widths) == 1
+        assert widths.pop() > 0.4 * PAPER
 
 
 def test_the_book_has_every_lesson_with_its_exercises():
