@@ -46,6 +46,7 @@ sphinx:
       - tools.site.slide_pages
       - tools.site.quiz_pages
       - tools.site.source_pages
+      - tools.site.glossary
       - tools.site.search_index
     include_patterns: ["book/*.md", "book/*.ipynb", "exercises/*.ipynb", docs/own-model.md]
     html_static_path: [book/_static]

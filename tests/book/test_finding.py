@@ -1,7 +1,10 @@
 """Finding things in the built site: search, the contents, the reference pages and the map."""
 
 import json
+import random
 import re
+import tomllib
+from pathlib import Path
 
 import pytest
 from bs4 import BeautifulSoup
@@ -11,6 +14,13 @@ from tools.checks.site_checks import PHONE
 from tools.course import lesson_named
 from tools.site import runtime
 from tools.site.search_index import INDEX
+
+QUERIES = tomllib.loads(Path(__file__).with_name("queries.toml").read_text(encoding="utf-8"))
+# In the window, and not under the bar at its top.
+UNCOVERED = """element => {
+  const { left, top } = element.getBoundingClientRect();
+  return document.elementFromPoint(left + 2, top + 2) === element;
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +65,105 @@ def test_the_first_result_is_a_section_of_the_lesson_that_teaches_it(search, que
     assert len(excerpt.split()) > 10
 
 
+def leads_to(address, places):
+    """Whether an address is one of some places, each written as "lesson" or "lesson#section"."""
+    name, section = re.fullmatch(r"(?:book/(?:\d+-)?)?(.+)\.html#(.*)", address).groups()
+    return bool({name, f"{name}#{section}"} & set(places.split()))
+
+
+def missed(search, queries, among):
+    """The queries for which none of the first few results is a wanted place."""
+    return [
+        query
+        for query, places in queries.items()
+        if not any(leads_to(address, places) for address, _ in search(query)[:among])
+    ]
+
+
+@pytest.mark.every_lesson
+@pytest.mark.parametrize("kind", QUERIES["first"])
+def test_a_students_query_finds_the_best_section_first(search, kind):
+    assert missed(search, QUERIES["first"][kind], among=1) == []
+
+
+@pytest.mark.every_lesson
+def test_a_looser_query_finds_it_among_the_first_three(search):
+    assert missed(search, QUERIES["first-three"], among=3) == []
+
+
+@pytest.mark.every_lesson
+@pytest.mark.parametrize(("among", "share"), [(1, 0.7), (3, 0.8)])
+def test_most_queries_that_search_was_not_tuned_on_find_it_too(search, among, share):
+    queries = QUERIES["held-out"]
+    found = len(queries) - len(missed(search, queries, among))
+    print(f"{found} of {len(queries)} are among the first {among}")
+    assert found >= share * len(queries)
+
+
+@pytest.mark.parametrize(
+    ("american", "british"),
+    [
+        ("normalization", "normalisation"),
+        ("neighbors", "neighbours"),
+        ("labeled", "labelled"),
+        ("center", "centre"),
+        ("gray", "grey"),
+    ],
+)
+def test_both_spellings_find_the_same(search, american, british):
+    assert search(american) == search(british) != []
+
+
+def test_the_page_says_when_it_searched_for_something_else(search, page):
+    status = page.locator("#find [role=status]")
+    search("beam serach")
+    assert status.inner_text().startswith("Searched for “beam search”.")
+    assert {"beam", "search"} <= {mark.lower() for mark in page.locator("mark").all_inner_texts()}
+    search("Beam search")
+    assert status.inner_text().startswith("Found")
+    search("softmax zzzqqq")
+    assert "only some of these words" in status.inner_text()
+
+
+def test_any_one_slip_in_a_long_word_is_corrected(search):
+    rng = random.Random(0)
+    for word in ("temperature", "backpropagation", "perplexity", "contamination", "distillation"):
+        best, _ = search(word)[0]
+        i = rng.randrange(1, len(word) - 1)
+        start, letter, following, end = word[:i], word[i], word[i + 1], word[i + 2 :]
+        for middle in (following, following + letter, "q" + following, letter * 2 + following):
+            assert search(start + middle + end)[0][0] == best, start + middle + end
+
+
+# The first three stand in earlier entries too.
+@pytest.mark.parametrize("term", ["token", "mask", "softmax", "top-p (nucleus sampling)"])
+def test_a_hit_in_the_glossary_lands_on_its_own_entry(search, browser, address, term):
+    hit = next(found for found, _ in search(term) if "glossary" in found)
+    with browser.new_page(viewport={"width": PHONE, "height": 600}, reduced_motion="reduce") as tab:
+        tab.goto(address + hit)
+        entry = tab.locator("tr:target strong")
+        assert entry.inner_text() == term
+        tab.wait_for_function(UNCOVERED, arg=entry.element_handle(), timeout=10_000)
+
+
+def test_a_name_in_the_library_leads_to_the_section_that_teaches_it(browser, address):
+    with browser.new_page(reduced_motion="reduce") as tab:
+        tab.goto(f"{address}book/library.html")
+        link = tab.locator('[id="worked.core.rope"] + dd .source-links a').last
+        heading = link.inner_text().partition("→ ")[2]
+        link.click()
+        tab.wait_for_url(f"**/{lesson_named('modern-decoder').stem}.html#*")
+        assert "RoPE" in heading
+        assert tab.locator("section:target > h2").inner_text().startswith(heading)
+
+
+def test_every_link_of_the_library_leads_to_a_section(site):
+    library = BeautifulSoup((site / "book" / "library.html").read_bytes(), "html.parser")
+    for target in {link["href"] for link in library.select(".source-links a + a")}:
+        page, _, section = target.partition("#")
+        assert f'<section id="{section}"' in (site / "book" / page).read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize("query", ["", "zzzqqq", "((", "<img src=x onerror=zzzqqq>"])
 def test_a_query_that_matches_nothing_finds_nothing(search, query):
     assert search(query) == []
@@ -66,7 +175,7 @@ def test_every_indexed_section_exists_and_none_shows_tex(site):
         html = (site / name).read_text(encoding="utf-8")
         for section in (one for one in sections if one["address"].startswith(f"{name}#")):
             place = section["address"].partition("#")[2]
-            assert place.startswith(":~:text=") or f'id="{place}"' in html
+            assert html.count(f' id="{place}"') == 1
             assert not re.search(r"\\(frac|sqrt|text|sum|operatorname|\()", section["text"])
 
 

@@ -1,6 +1,6 @@
 """The Sphinx extension behind the search page: it lists the text of every section of the site.
 
-web/src/search.ts searches that list. A site built without npm keeps Sphinx's own search.
+web/src/search/ searches that list. A site built without npm keeps Sphinx's own search.
 """
 
 import json
@@ -15,9 +15,9 @@ from pylatexenc.latex2text import LatexNodes2Text
 from sphinx.application import Sphinx
 
 from tools.site import runtime
+from tools.site.glossary import GLOSSARY, names
 
 INDEX = "sections.json"
-GLOSSARY = "book/glossary"
 # A figure's loose numbers, a solution and the code that only draws would crowd out the prose.
 _LEFT_OUT = (
     "script, style, svg, .headerlink, .toctree-wrapper, .wt, .wp, .wp-launch, .wp-note, "
@@ -43,11 +43,12 @@ def _readable(body: str) -> BeautifulSoup:
     return page
 
 
-def _terms(page: BeautifulSoup) -> Iterator[tuple[str, str]]:
-    """From the glossary: the address of a section, and the names of a term that it teaches."""
+def _terms(page: BeautifulSoup) -> Iterator[tuple[str, list[str]]]:
+    """From the glossary: the names of a term, for its entry and each section that teaches it."""
     for row in page.select("tbody tr"):
+        yield f"{GLOSSARY}.html#{row['id']}", names(row)
         for link in row.select("a[href]"):
-            yield normpath(f"book/{link['href']}"), _words(row.select("td")[0])
+            yield normpath(f"book/{link['href']}"), names(row)
 
 
 def _sections(name: str, page: BeautifulSoup) -> Iterator[dict[str, str]]:
@@ -55,7 +56,7 @@ def _sections(name: str, page: BeautifulSoup) -> Iterator[dict[str, str]]:
     title = _words(*page.select("h1"))
     for part in reversed(page.select("section, dl.py" + ", tbody tr" * (name == GLOSSARY))):
         heading = part.select("h1, h2, h3, h4, dt, td")[0].extract()
-        place = part.get("id") or heading.get("id") or f":~:text={_words(*heading('strong'))}"
+        place = part.get("id") or heading.get("id", "")
         code = [block.extract() for block in part.select("pre")]
         yield {
             "address": f"{name}.html#{place}",
@@ -79,13 +80,13 @@ class _Collector:
             return "sections.html"
         if doctree is not None:
             page = _readable(context["body"])
-            for address, term in _terms(page) if name == GLOSSARY else ():
-                self.terms.setdefault(address, []).append(term)
+            for address, terms in _terms(page) if name == GLOSSARY else ():
+                self.terms.setdefault(address, []).extend(terms)
             self.sections += reversed(list(_sections(name, page)))
         return None
 
     def write(self, app: Sphinx, error: Exception | None) -> None:
-        listed = [s | {"terms": ", ".join(self.terms.get(s["address"], []))} for s in self.sections]
+        listed = [s | {"terms": self.terms.get(s["address"], [])} for s in self.sections]
         Path(app.outdir, INDEX).write_text(json.dumps(listed, ensure_ascii=False), encoding="utf-8")
 
 
