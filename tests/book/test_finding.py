@@ -11,6 +11,7 @@ from bs4 import BeautifulSoup
 
 from tools import ROOT, lessons
 from tools.checks.site_checks import PHONE
+from tools.checks.student import PATIENCE
 from tools.course import lesson_named
 from tools.site import runtime
 from tools.site.search_index import INDEX
@@ -27,6 +28,7 @@ UNCOVERED = """element => {
 def page(browser, address):
     size = {"width": PHONE, "height": 600}
     with browser.new_page(base_url=address, viewport=size, reduced_motion="reduce") as page:
+        page.set_default_timeout(PATIENCE)
         yield page
 
 
@@ -135,20 +137,19 @@ def test_any_one_slip_in_a_long_word_is_corrected(search):
             assert search(start + middle + end)[0][0] == best, start + middle + end
 
 
-# The first three stand in earlier entries too.
-@pytest.mark.parametrize("term", ["token", "mask", "softmax", "top-p (nucleus sampling)"])
-def test_a_hit_in_the_glossary_lands_on_its_own_entry(search, browser, address, term):
-    hit = next(found for found, _ in search(term) if "glossary" in found)
-    with browser.new_page(viewport={"width": PHONE, "height": 600}, reduced_motion="reduce") as tab:
-        tab.goto(address + hit)
-        entry = tab.locator("tr:target strong")
-        assert entry.inner_text() == term
-        tab.wait_for_function(UNCOVERED, arg=entry.element_handle(), timeout=10_000)
+def test_a_hit_in_the_glossary_lands_on_its_own_entry(search, visitor):
+    with visitor(viewport={"width": PHONE, "height": 600}) as tab:
+        # The first three stand in earlier entries too.
+        for term in ("token", "mask", "softmax", "top-p (nucleus sampling)"):
+            tab.goto(next(found for found, _ in search(term) if "glossary" in found))
+            entry = tab.locator("tr:target strong")
+            assert entry.inner_text() == term
+            tab.wait_for_function(UNCOVERED, arg=entry.element_handle())
 
 
-def test_a_name_in_the_library_leads_to_the_section_that_teaches_it(browser, address):
-    with browser.new_page(reduced_motion="reduce") as tab:
-        tab.goto(f"{address}book/library.html")
+def test_a_name_in_the_library_leads_to_the_section_that_teaches_it(visitor):
+    with visitor() as tab:
+        tab.goto("book/library.html")
         link = tab.locator('[id="worked.core.rope"] + dd .source-links a').last
         heading = link.inner_text().partition("→ ")[2]
         link.click()

@@ -29,8 +29,8 @@ def test_a_printed_page_has_its_answers_open_and_no_controls(browser, address):
             )
 
 
-def test_a_slider_is_printed_as_the_frames_that_its_text_discusses(browser, address):
-    with browser.new_page(base_url=address) as page:
+def test_a_slider_is_printed_as_the_frames_that_its_text_discusses(visitor):
+    with visitor() as page:
         page.goto(f"book/{lesson_named('mixture-of-experts').stem}.html")
         slider = page.locator("#collapse .wt-slider")
         assert slider.locator("svg").evaluate_all(SHOWN) == 1
@@ -41,8 +41,8 @@ def test_a_slider_is_printed_as_the_frames_that_its_text_discusses(browser, addr
 
 
 @pytest.mark.parametrize("name", ["beam-search", "quantisation"])
-def test_a_printed_sliders_drawings_are_of_one_size_and_can_be_read(browser, address, name):
-    with browser.new_page(base_url=address, viewport={"width": PAPER, "height": 900}) as page:
+def test_a_printed_sliders_drawings_are_of_one_size_and_can_be_read(visitor, name):
+    with visitor(viewport={"width": PAPER, "height": 900}) as page:
         page.emulate_media(media="print")
         page.goto(f"book/{lesson_named(name).stem}.html")
         drawings = page.locator(".wt-printed:has(svg)").first.locator("svg").all()

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import nbformat
 
-from tools.checks.names import names_in
 from tools.checks.notebook_rules import syntax_tree
 from tools.course import Lesson, read_course
 from tools.sections import ID_COMMENT
 from tools.site.library_index import Place, exported, locate
+from worked_grader.page.lessons.names import names_in
 
 
 class Section(NamedTuple):
@@ -72,7 +72,7 @@ def _sections_of(lesson: Lesson) -> dict[str, Section]:
 
 @cache
 def taught_in() -> dict[Place, Section]:
-    """The section of each definition. It is in the first lesson that uses it, unless it is chosen."""
+    """Each definition's section: the chosen one, or one of the first lesson that uses it."""
     places = {f"{module}.{name}": locate(module, name) for module, name in exported()}
     found: dict[Place, Section] = {}
     for lesson in read_course().lessons:

@@ -24,7 +24,7 @@ export const folded = (word: string): string =>
   word
     .replace(/(...[iy])z/, "$1s") // quantize, analyze
     .replace(/(...)our/, "$1or") // neighbour
-    .replace(/(...)tre(s?)$/, "$1ter$2") // centre
+    .replace(/^(cen|me)tre/, "$1ter") // centre
     .replace(/(...)ll(ing|ed)$/, "$1l$2") // modelling
     .replace(/^gray/, "grey")
     .replace(/(...)ies$/, "$1y")
