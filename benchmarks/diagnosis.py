@@ -1,7 +1,8 @@
-"""How many one-slip answers get a true diagnosis: python -m benchmarks.diagnosis [FILE] [--all]
+"""How many wrong answers get a true diagnosis: python -m benchmarks.diagnosis [FILE] [--all]
 
-The answers in `slips/` are model-written, from the students' notebooks alone. Each comes with the
-right answer that it was made from. `--all` prints every message, to be read beside its slip.
+The answers in `slips/` are model-written. Each comes with the right answer that it was made from.
+The count judges only the lines that a report shows, and takes a known mistake on trust. `--all`
+prints every report, to be read beside its slips.
 """
 
 import argparse
@@ -9,6 +10,7 @@ import difflib
 import linecache
 import time
 import tomllib
+import traceback
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -28,7 +30,9 @@ from worked_grader.grader import check_in_process, mark_in_process
 from worked_grader.marking import Result
 
 SLIPS = Path(__file__).parent / "slips"
-POINTING = ("line", "value", "loop")  # findings that claim to show where the slip is
+# Findings that claim to show where a slip is.
+POINTING = ("line", "value", "loop", "several", "part", "step", "graft", "rest")
+A_FACT = "a fact about the result"
 
 
 def answers_in(path: Path) -> list[dict[str, str]]:
@@ -78,10 +82,22 @@ def judge(result: Result, slip: set[int]) -> str:
         "a listed mistake": bool(result.mistakes),
         "the line of the slip": bool(shown) and shown <= slip,
         "the line of the slip, among others": bool(shown),
-        "a shape error explained": "shapes" in kinds,
-        "a fact about the result": bool(result.diagnosis),
+        "a shape error explained": "shapes" in kinds or "call" in kinds,
+        A_FACT: bool(result.diagnosis),
     }
     return next((verdict for verdict, holds in verdicts.items() if holds), "nothing")
+
+
+def check_showing_faults(exercise: Exercise, namespace: dict[str, Any], seed: int) -> Result:
+    """What a student would be told. A fault that the diagnosis would hide from them is printed."""
+    hidden, general.SURPRISES = general.SURPRISES, ()
+    try:
+        return check_in_process(exercise, namespace, seed)
+    except Exception:
+        traceback.print_exc()
+    finally:
+        general.SURPRISES = hidden
+    return check_in_process(exercise, namespace, seed)
 
 
 def measure(path: Path, seed: int, lists: bool, tell: Callable[[str, str], None]) -> None:
@@ -93,11 +109,13 @@ def measure(path: Path, seed: int, lists: bool, tell: Callable[[str, str], None]
             exercise = replace(exercise, checks=replace(exercise.checks, mistakes=()))
         right = mark_in_process(exercise, namespace_with(exercise, answer["right"]), seed)
         namespace, start = namespace_with(exercise, answer["wrong"]), time.process_time()
-        result = check_in_process(exercise, namespace, seed)
+        result = check_showing_faults(exercise, namespace, seed)
         taken, slip = time.process_time() - start, slip_lines(answer["right"], answer["wrong"])
-        one_slip = is_right_but_for_float16(exercise, answer["right"], seed)
-        if not one_slip or result.status in ("right", "calls the library"):
-            verdict = "the slip changes no result" if result.status == "right" else "not one slip"
+        was_right = is_right_but_for_float16(exercise, answer["right"], seed)
+        if not was_right or result.status in ("right", "calls the library"):
+            verdict = (
+                f"the answer is {result.status!r}" if was_right else "its `right` is not right"
+            )
             left_out[verdict] += 1
         else:
             # A mistake that the right answer makes too says nothing about the slip.
@@ -109,7 +127,7 @@ def measure(path: Path, seed: int, lists: bool, tell: Callable[[str, str], None]
             heights.append(as_text(result, None).count("\n") + 2)  # with the closing tip
         rows = enumerate(answer["wrong"].splitlines(), 1)
         code = "\n".join(f"{'>' if n in slip else ' '}{n:3} {line}" for n, line in rows)
-        said = indent("\n".join(result.diagnosis), "  | ")
+        said = indent(as_text(result, None), "  | ")
         heading = f"{number}. {exercise.name}: {verdict}, {taken:.2f} s"
         tell(verdict, "\n".join([heading, answer["slip"], code, said, ""]))
     total = counts.total()
@@ -120,20 +138,20 @@ def measure(path: Path, seed: int, lists: bool, tell: Callable[[str, str], None]
     for verdict, count in left_out.items():
         print(f"{count:5} left out: {verdict}")
     print(f"A true diagnosis: {true} of {total}, {true / total:.0%}")
+    print(f"Of those, more than a fact about the result: {true - counts[A_FACT]}")
     print(f"CPU time of a check: median {median(times):.2f} s, most {max(times):.2f} s")
-    print(f"Where no listed mistake matches: median {median(searches):.2f} s")
+    print(f"Where the search runs: median {median(searches or [0]):.2f} s")
     print(f"A report: median {median(heights):g} lines, most {max(heights)}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path, nargs="?", default=SLIPS / "final.toml")
+    parser.add_argument("file", type=Path, nargs="?", default=SLIPS / "development-several.toml")
     parser.add_argument("--all", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--no-lists", action="store_true", help="as if no mistake were listed")
     options = parser.parse_args()
 
-    general.SURPRISES = ()
     limits.SECONDS = 600  # the count of steps ends a search, so a busy machine finds the same
 
     def tell(verdict: str, text: str) -> None:

@@ -9,13 +9,13 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from worked_grader.checks import Arguments
 from worked_grader.exercise import Case, Exercise
-from worked_grader.libraries import watching_for_library
+from worked_grader.libraries import is_of_the_course, watching_for_library
 from worked_grader.sources import has_own_code
 from worked_grader.tensors import Arrays, OnTensors, computing_in, to_tensors
 from worked_grader.values import Plain, plain
@@ -24,6 +24,8 @@ MAX_OUTPUT = 10_000_000  # characters
 TOO_MUCH_OUTPUT = f"printed more than {MAX_OUTPUT // 1_000_000} MB"
 STILL_RUNNING = "was still running"
 _OF_SHAPES = re.compile("shape|broadcast|[dD]imension|axis|axes|size|too many indices")
+
+Given: TypeAlias = Callable[[Any], object]  # tells the set's given functions from the student's own
 
 
 class Stopped(BaseException):
@@ -54,19 +56,30 @@ class Outcome:
         return bool(kinds and _OF_SHAPES.search(self.message))
 
 
-def _line_at_fault(error: BaseException, function: Callable[..., Any]) -> str:
-    home = getattr(function, "__globals__", None)
+def _line_at_fault(error: BaseException, function: Callable[..., Any], given: Given) -> str:
+    """The last of the student's own lines, and the course's function that it calls, if any."""
+    home = getattr(function, "__globals__", {})
     steps = zip(
         traceback.walk_tb(error.__traceback__),
         traceback.extract_tb(error.__traceback__),
         strict=False,
     )
-    lines = [step.line or "" for (frame, _), step in steps if frame.f_globals is home]
-    return lines[-1][:200] if lines else ""
+    line, inside = "", ""
+    for (frame, _), step in steps:
+        theirs = frame.f_globals is home
+        if is_of_the_course(frame.f_globals) or (theirs and given(home.get(step.name))):
+            inside = inside or step.name
+        elif theirs and not (inside and step.name.startswith("<")):  # a helper's comprehension
+            line, inside = (step.line or "")[:200], ""
+    return (
+        f"{line}\nThe error is raised inside {inside}, which that line calls."
+        if line and inside
+        else line
+    )
 
 
-def call(function: Callable[..., Any], arguments: Arguments, locate: bool = True) -> Outcome:
-    """Call `function`, which is free to spoil `arguments`."""
+def call(function: Callable[..., Any], arguments: Arguments, given: Given | None = None) -> Outcome:
+    """Call `function`, which is free to spoil `arguments`. With `given`, an error has its line."""
     try:
         with np.errstate(all="ignore"):
             return Outcome(plain(function(*arguments)))
@@ -76,7 +89,7 @@ def call(function: Callable[..., Any], arguments: Arguments, locate: bool = True
         raised = [kind.__name__ for kind in type(error).__mro__]
         if "StdinNotImplementedError" in raised:
             raise Stopped("asked for keyboard input, and nobody is there to type") from None
-        line = _line_at_fault(error, function) if locate else ""
+        line = _line_at_fault(error, function, given) if given else ""
         return Outcome(None, raised, str(error)[:500], line)
 
 
@@ -161,7 +174,7 @@ def observe(
             arguments = copy.deepcopy(case.arguments)
             arguments = to_tensors(arguments) if arrays == "torch" else arguments
             with watching_for_library(exercise) as seen:
-                outcome = call(function, arguments)
+                outcome = call(function, arguments, exercise.helper_for)
             outcome.printed, outcome.library = printed.take(), seen[0] if seen else ""
             outcome.changed = changed_place(case.arguments, arguments)
             if outcome.changed is not None:

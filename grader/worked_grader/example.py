@@ -1,4 +1,4 @@
-"""The failing case as a report shows it: shapes always, and values when they are few."""
+"""The failing case as a report shows it: its inputs, and the results where they differ."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,24 +10,19 @@ from worked_grader.calls import Outcome, Stopped
 from worked_grader.diagnosis.limits import Budget
 from worked_grader.diagnosis.trials import fresh
 from worked_grader.evidence import Evidence
-from worked_grader.values import as_array, describe_difference, leaves, plain, show
+from worked_grader.excerpts import MAX_ROWS, MAX_WIDTH, fits, packed, where_they_differ
+from worked_grader.values import Plain, as_array, describe_difference, leaves, plain, show
 
-MAX_ROWS, MAX_WIDTH = 6, 90  # of one value
 BY_HAND = 20  # the most numbers, the largest whole number, and the most lines of the master's
 
 
 @dataclass
 class Example:
     shapes: dict[str, str] = field(default_factory=dict)  # of each input; a number stands as it is
-    inputs: dict[str, str] = field(default_factory=dict)  # all of them, or none
+    inputs: dict[str, str] = field(default_factory=dict)  # in full. `feedback` cuts them to fit
     outputs: dict[str, str] = field(default_factory=dict)
     difference: str = ""
     by_hand: bool = False
-
-
-def _fits(text: str) -> bool:
-    lines = text.split("\n")
-    return len(lines) <= MAX_ROWS and max(map(len, lines)) <= MAX_WIDTH and "..." not in text
 
 
 def _cut(text: str, rows: int, width: int = MAX_WIDTH) -> str:
@@ -50,7 +45,7 @@ def _outline(value: Any) -> str:
             f"{', '.join(keys)}: {text.removeprefix('shape ')}" for text, keys in alike.items()
         )
         return _cut(f"a dict of {'; '.join(parts)}", 1, 2 * MAX_WIDTH)
-    if "\n" not in (text := show(value, digits=9)) and _fits(text):
+    if "\n" not in (text := show(value, digits=9)) and fits(text):
         return text
     if isinstance(value, list | tuple):
         shapes = [as_array(item) for item in value[:5]]
@@ -61,7 +56,21 @@ def _outline(value: Any) -> str:
 
 
 def _shown(value: Any, digits: int = 6) -> str:
-    return text if _fits(text := show(value, digits)) else _outline(value)
+    """Long values keep their shape, and as many of their first numbers as there is room for."""
+    if fits(text := show(value, digits)):
+        return text
+    if (array := as_array(value)) is not None:
+        return f"shape {array.shape}\n{packed(text, 2)}"
+    return packed(text, MAX_ROWS // 2)
+
+
+def _side_by_side(expected: Plain, actual: Plain, tolerance: float | None) -> dict[str, str]:
+    """Two results that differ, as two texts that differ."""
+    for digits in (6 if tolerance is None else 9, 12):
+        index, want, got = where_they_differ(expected, actual, tolerance, digits)
+        if (texts := (_shown(want, digits), _shown(got, digits)))[0] != texts[1]:
+            break
+    return {f"Expected{index}": texts[0], f"Yours{index}": texts[1]}
 
 
 def _is_by_hand(evidence: Evidence, i: int) -> bool:
@@ -87,6 +96,14 @@ def _is_by_hand(evidence: Evidence, i: int) -> bool:
     return len(list(leaves(plain(result)))) <= BY_HAND
 
 
+def _error(outcome: Outcome) -> str:
+    if not outcome.raised:
+        return ""
+    line = f"\nat: {outcome.line}" if outcome.line else ""
+    message = _cut(outcome.message, 1, 2 * MAX_WIDTH)
+    return f"{outcome.raised[0]}{': ' * bool(message)}{message}{line}"
+
+
 def describe(evidence: Evidence, i: int, outcome: Outcome) -> Example:
     exercise, case, expected = evidence.exercise, evidence.cases[i], evidence.predict((), i)
     named = dict(zip(exercise.parameters, case.arguments, strict=False))
@@ -96,9 +113,9 @@ def describe(evidence: Evidence, i: int, outcome: Outcome) -> Example:
         example.shapes[name] = (
             f"shape {written(names)} = {value.shape}" if names else _outline(value)
         )
-    inputs = {name: show(value, digits=9) for name, value in named.items()}
-    if all(map(_fits, inputs.values())) and not outcome.is_shape_error:
-        example.inputs = inputs
+    example.inputs = {name: show(value, digits=9) for name, value in named.items()}
+    tolerance = exercise.checks.tolerance
+    digits = 6 if tolerance is None else 9
     if evidence.is_right(i, outcome) and outcome.changed is not None:
         name = exercise.parameters[outcome.changed]
         before = plain(named[name])
@@ -106,8 +123,7 @@ def describe(evidence: Evidence, i: int, outcome: Outcome) -> Example:
         example.difference = describe_difference(
             before, outcome.after, 0, "it was {}, and is now {}"
         )
-    else:
-        digits = 6 if exercise.checks.tolerance is None else 9
+    elif expected.raised or outcome.raised:
         if expected.raised:
             words = f" that mentions {case.group.error!r}" if case.group.error else ""
             example.outputs["Expected"] = f"a {expected.raised[0]}{words}"
@@ -115,16 +131,11 @@ def describe(evidence: Evidence, i: int, outcome: Outcome) -> Example:
             example.outputs["Expected"] = f"shape {array.shape}" if array.ndim else "one number"
         else:
             example.outputs["Expected"] = _shown(expected.value, digits)
-        if outcome.raised:
-            line = f"\nat: {outcome.line}" if outcome.line else ""
-            message = _cut(outcome.message, 1, 2 * MAX_WIDTH)
-            example.outputs["Yours"] = f"{outcome.raised[0]}{': ' * bool(message)}{message}{line}"
-        else:
-            example.outputs["Yours"] = _shown(outcome.value, digits)
-        if not (expected.raised or outcome.raised):
-            tolerance = exercise.checks.tolerance
-            example.difference = describe_difference(expected.value, outcome.value, tolerance)
-            example.by_hand = bool(example.inputs) and _is_by_hand(evidence, i)
+        example.outputs["Yours"] = _error(outcome) or _shown(outcome.value, digits)
+    else:
+        example.outputs = _side_by_side(expected.value, outcome.value, tolerance)
+        example.difference = describe_difference(expected.value, outcome.value, tolerance)
+        example.by_hand = all(map(fits, example.inputs.values())) and _is_by_hand(evidence, i)
     if outcome.printed:
         example.outputs["Your code printed"] = _cut(outcome.printed, 4)
     return example

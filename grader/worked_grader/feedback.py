@@ -3,15 +3,17 @@
 import re
 from html import escape
 from importlib.resources import files
+from itertools import starmap
 from textwrap import indent
 
+from worked_grader.excerpts import MAX_ROWS, MAX_WIDTH, packed
 from worked_grader.findings import Finding, in_words
 from worked_grader.links import section_link
 from worked_grader.marking import Result
 
 CSS = files("worked_grader").joinpath("feedback.css").read_text().replace("\n", "")
 
-SCREEN = 32, 100  # lines and columns. Past that, the inputs give way to their shapes
+SCREEN = 32, 100  # lines and columns. Past that, the inputs are packed closer, and then cut
 
 
 def out_of(points: float, most: float) -> str:
@@ -24,14 +26,15 @@ def verdict(result: Result) -> str:
     return result.status
 
 
-def _advice(result: Result, values: bool) -> list[str]:
-    by_hand = result.by_hand and values and not result.diagnosis
+def _advice(result: Result) -> list[str]:
+    by_hand = result.by_hand and not result.diagnosis
     advice = "This input is small enough to work by hand. Compare each step with your code's."
     return [text for text in (result.difference, advice * by_hand) if text]
 
 
-def _inputs(result: Result, values: bool) -> dict[str, str]:
-    if not values:
+def _inputs(result: Result) -> dict[str, str]:
+    """A result that was stored by an earlier release may have only the shapes."""
+    if not result.inputs:
         return result.shapes
     return {
         f"{name}, {shape}" if shape.startswith("shape") else name: result.inputs[name]
@@ -39,7 +42,7 @@ def _inputs(result: Result, values: bool) -> dict[str, str]:
     }
 
 
-def _text(result: Result, site: str | None, values: bool) -> str:
+def _text(result: Result, site: str | None, inputs: dict[str, str]) -> str:
     lines = [f"{result.exercise}: {verdict(result)}, {out_of(result.points, result.max_points)}"]
     lines += [f"  {'✓' if passed else '✗'} {title}" for title, passed in result.groups]
     lines += [""] * bool(result.mistakes or result.notes or result.findings)
@@ -52,20 +55,32 @@ def _text(result: Result, site: str | None, values: bool) -> str:
     lines += [*result.notes, *map(in_words, result.findings)]
     if result.case is not None:
         lines += ["", "The smallest input that fails:"]
-        for name, text in (*_inputs(result, values).items(), *result.outputs.items()):
+        for name, text in (*inputs.items(), *result.outputs.items()):
             lines.append(
                 f"  {name}:\n{indent(text, '    ')}" if "\n" in text else f"  {name}: {text}"
             )
-    return "\n".join(lines + _advice(result, values))
+    return "\n".join(lines + _advice(result))
 
 
-def _has_room_for_values(result: Result) -> bool:
-    lines = _text(result, None, bool(result.inputs)).split("\n")
-    return bool(result.inputs) and sum(1 + len(line) // SCREEN[1] for line in lines) <= SCREEN[0]
+def _height(text: str) -> int:
+    return sum(1 + len(line) // SCREEN[1] for line in text.split("\n"))
 
 
 def as_text(result: Result, site: str | None) -> str:
-    return _text(result, site, _has_room_for_values(result))
+    """It fits a screen if it can. The input that takes the most room gives up a row at a time."""
+    whole = _inputs(result)
+    inputs = dict(whole)
+    while _height(text := _text(result, site, inputs)) > SCREEN[0]:
+        heights = {name: _height(f"  {name}: {value}") for name, value in inputs.items()}
+        name = max(heights, key=heights.__getitem__, default="")
+        if (rows := heights.get(name, 1) - 1) == 0:
+            break
+        width = MAX_WIDTH if rows > 1 else max(SCREEN[1] - len(name) - 5, 20)
+        shorter = packed(whole[name], rows, width)
+        if shorter == inputs[name]:
+            break
+        inputs[name] = shorter
+    return text
 
 
 def _finding_html(finding: Finding) -> str:
@@ -75,9 +90,15 @@ def _finding_html(finding: Finding) -> str:
     return f"<p>{text}</p>" + (f"<pre>{code}</pre>" if lines else "")
 
 
+def _box(name: str, value: str) -> str:
+    """A tall value is folded, so that the results stay in sight."""
+    if _height(value) > 2 * MAX_ROWS:
+        return f"<details><summary>{escape(name)}</summary><pre>{escape(value)}</pre></details>"
+    return f"<div><b>{escape(name)}</b><pre>{escape(value)}</pre></div>"
+
+
 def _boxes(values: dict[str, str]) -> str:
-    boxes = (f"<div><b>{escape(k)}</b><pre>{escape(v)}</pre></div>" for k, v in values.items())
-    return f'<div class="wg-values">{"".join(boxes)}</div>'
+    return f'<div class="wg-values">{"".join(starmap(_box, values.items()))}</div>'
 
 
 def _mistake_html(mistake: dict[str, str], site: str | None) -> str:
@@ -102,8 +123,7 @@ def as_html(result: Result, site: str | None) -> str:
         items = (f"<li>{marks[passed]} {escape(title)}</li>" for title, passed in result.groups)
         parts.append(f"<ul>{''.join(items)}</ul>")
     if result.case is not None:
-        values = _has_room_for_values(result)
-        parts += ["<p>The smallest input that fails:</p>", _boxes(_inputs(result, values))]
-        parts += [_boxes(result.outputs), *(f"<p>{escape(x)}</p>" for x in _advice(result, values))]
+        parts += ["<p>The smallest input that fails:</p>", _boxes(_inputs(result))]
+        parts += [_boxes(result.outputs), *(f"<p>{escape(x)}</p>" for x in _advice(result))]
     kind = {"right": "wg-right", "not attempted": "wg-blank"}.get(result.status, "wg-wrong")
     return f'<div class="wg {kind} tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

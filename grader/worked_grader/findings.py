@@ -2,6 +2,8 @@
 
 from typing import NamedTuple, TypeAlias
 
+MAX_LINES = 3  # in a finding. More are no help
+
 Line: TypeAlias = tuple[int, str]  # its number in its cell, and its text
 
 

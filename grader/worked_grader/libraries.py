@@ -23,6 +23,12 @@ def _is_library(module: str) -> bool:
     return package == "worked" or (installed and package not in {*_TOOLS, "__main__"})
 
 
+def is_of_the_course(namespace: dict[str, Any]) -> bool:
+    """Whether these are the globals of the course's library, or of its answers."""
+    module = str(namespace.get("__name__"))
+    return module == MODULE or module.partition(".")[0] == "worked"
+
+
 def from_library(function: object) -> bool:
     return _is_library(str(getattr(function, "__module__", "")))
 

@@ -46,9 +46,9 @@ class Result:
     in_part: bool = False  # whether `mistakes` leave some wrong results unexplained
 
     def with_findings(self, findings: list[Finding]) -> "Result":
-        """Mistakes that explain a part give way only to one change that fixes the whole."""
+        """Known mistakes that are in doubt give way only to one change that fixes the whole."""
         if self.mistakes and not any(kind == "line" for kind, _, _ in findings):
-            return self
+            return replace(self, findings=[one for one in findings if one[2]])  # those with lines
         return replace(self, mistakes=[], findings=findings)
 
     @property
@@ -63,7 +63,7 @@ class Result:
         """Whether the general diagnosis has anything to add."""
         if self.status == "stopped":
             return STILL_RUNNING in self.notes[0]
-        named = self.mistakes and not self.in_part
+        named = len(self.mistakes) == 1 and not self.in_part  # two may only look like one slip
         told = named or {NO_RETURN, LEFTOVER_RAISE}.intersection(self.notes)
         return self.status == "wrong" and not told
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from numbers import Integral, Real
+from os.path import commonprefix
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -90,6 +91,13 @@ def first_difference(
     return None
 
 
+def first_unlike(expected: list[Plain], actual: list[Plain], tolerance: float | None) -> int:
+    """The first place at which two lists differ, or at which one has ended."""
+    pairs = enumerate(zip(expected, actual, strict=False))
+    unlike = (i for i, (want, got) in pairs if first_difference(want, got, tolerance))
+    return next(unlike, min(len(expected), len(actual)))
+
+
 def as_array(value: Any) -> np.ndarray | None:
     """`value` as an array, if it is a regular block of numbers."""
     try:
@@ -119,23 +127,41 @@ def show(value: Any, digits: int = 6) -> str:
     return repr(value)
 
 
+def _lengths_differ(place: list[Any], expected: Plain, actual: Plain, at: int, form: str) -> str:
+    inside = f" at {place}" if place else ""
+    lengths = form.format(len(expected), len(actual))
+    return f"The lengths{inside} differ: {lengths}. The first difference is at {[*place, at]}."
+
+
+def _texts_differ(place: list[Any], expected: str, actual: str, form: str) -> str:
+    at = len(commonprefix([expected, actual]))
+    rests = (repr(text[at : at + 12]) if text[at:] else "the end" for text in (expected, actual))
+    inside = f" at {place}" if place else ""
+    return f"The texts{inside} first differ at character {at}: {form.format(*rests)}."
+
+
 def describe_difference(
     expected: Plain, actual: Plain, tolerance: float | None, form: str = "expected {}, but got {}"
 ) -> str:
-    """One sentence that says where to look, or none if the two values show it at a glance."""
+    """Where to look, or nothing if the two values show it at a glance."""
     want, got = as_array(expected), as_array(actual)
     if want is not None and got is not None and want.shape != got.shape:
-        return f"The shapes differ: {form.format(want.shape, got.shape)}."
-    if words := isinstance(expected, str) and isinstance(actual, str):
+        shapes = f"The shapes differ: {form.format(want.shape, got.shape)}."
+        if want.ndim != 1 or got.ndim != 1:
+            return shapes
+        return f"{shapes} The first difference is at [{first_unlike(expected, actual, tolerance)}]."
+    texts = isinstance(expected, str) and isinstance(actual, str)
+    if words := texts and "\n" not in expected and expected.count(" ") == actual.count(" "):
         expected, actual = expected.split(" "), actual.split(" ")
     place, there, yours = first_difference(expected, actual, tolerance) or ([], None, None)
     if isinstance(there, list) and isinstance(yours, list):
-        inside = f" at {place}" if place else ""
-        return f"The lengths{inside} differ: {form.format(len(there), len(yours))}."
+        return _lengths_differ(place, there, yours, first_unlike(there, yours, tolerance), form)
+    if isinstance(there, str) and isinstance(yours, str) and len(there) > 12 and not words:
+        return _texts_differ(place, there, yours, form)
     if not place:
         return ""
     where = f"The first difference is at {f'word {place[0] + 1}' if words else place}"
     digits = 6 if show(there) != show(yours) else 12
-    texts = show(there, digits), show(yours, digits)
-    short = all(len(text) < 40 and "\n" not in text for text in texts)
-    return f"{where}: {form.format(*texts)}." if short else f"{where}."
+    shown = show(there, digits), show(yours, digits)
+    short = all(len(text) < 40 and "\n" not in text for text in shown)
+    return f"{where}: {form.format(*shown)}." if short else f"{where}."

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
 
-from benchmarks.diagnosis import SLIPS, answers_in, judge, namespace_with, slip_lines
+from benchmarks.diagnosis import POINTING, SLIPS, answers_in, judge, namespace_with, slip_lines
 from worked.errors import InputError
 from worked_grader import Grader
 from worked_grader.catalogue import load_set, set_names
@@ -52,7 +52,7 @@ def unseen(answer):
 
 
 def pointed_at(result):
-    return [code for kind, _, lines in result.findings if kind != "shapes" for _, code in lines]
+    return [code for kind, _, lines in result.findings if kind in POINTING for _, code in lines]
 
 
 HALVED = """
@@ -226,13 +226,12 @@ def test_an_argument_is_not_called_ignored_on_the_strength_of_a_poor_nudge(name,
     assert "argument" not in [finding.kind for finding in result.findings]
 
 
-def test_a_shape_error_is_told_in_the_names_of_the_axes_without_the_values():
+def test_a_shape_error_is_told_in_the_names_of_the_axes():
     source = "def attention_weights(q, k):\n    return softmax(q @ k / q.shape[-1] ** 0.5)"
     text = as_text(check("attention_weights", source), None)
     assert "`q` has shape (n_q, d_k) = " in text
     assert "`k` has shape (n_k, d_k) = " in text
-    assert "q: shape (n_q, d_k) = " in text
-    assert "[[" not in text
+    assert "q, shape (n_q, d_k) = " in text
     unsourced = without_source("weighted_average", lambda y, w, v: v @ w)
     assert "of lengths n_q = " in unsourced.diagnosis[0]
 
@@ -385,7 +384,7 @@ def test_nobody_is_told_to_work_a_forward_pass_by_hand():
     result = without_source("next_token_logits", lambda y, *_: np.cos(y))
     text = as_text(result, None)
     assert "by hand" not in text
-    assert "tokens: shape (n,) = " in text
+    assert "tokens, shape (n,) = " in text
     assert "The first difference is at [0]" in text
 
 

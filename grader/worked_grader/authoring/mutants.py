@@ -39,7 +39,7 @@ _PAIRS = [("max", "min"), ("sum", "mean"), ("any", "all"), ("maximum", "minimum"
 _NAMES = dict(_PAIRS) | {b: a for a, b in _PAIRS[:-1]}
 
 
-def _slips(node: ast.AST, variables: list[str]) -> Iterator[ast.AST]:
+def slips_at(node: ast.AST, variables: list[str]) -> Iterator[ast.AST]:
     """What might stand in the node's place: another operator, number or name, or a step fewer."""
     match node:
         case ast.BinOp(left, op, right):
@@ -107,7 +107,7 @@ def mutants(exercise: Exercise, more: bool = False) -> dict[str, Callable[..., A
     places = Tree(function)
     for step in function.body:
         for node in ast.walk(step):
-            for new in _slips(node, variables):
+            for new in slips_at(node, variables):
                 name = " -> ".join(ast.unparse(one).split("\n")[0] for one in (node, new))
                 while name in found:
                     name += " again"

@@ -8,7 +8,16 @@ from dataclasses import dataclass
 from itertools import chain, combinations, permutations
 from typing import Any, TypeAlias
 
-from worked_grader.diagnosis.trees import Change, Tree, altered, called, constant, fill, is_value
+from worked_grader.diagnosis.trees import (
+    Change,
+    Tree,
+    altered,
+    called,
+    constant,
+    fill,
+    is_value,
+    outputs_of,
+)
 
 Edit: TypeAlias = tuple[list[ast.AST], Change]  # with the nodes that it is made at
 
@@ -115,10 +124,10 @@ def _drops(items: list[Any]) -> Iterator[list[Any]]:
     return ([*items[:i], *items[i + 1 :]] for i in range(len(items)))
 
 
-def _literal(node: ast.AST) -> Any:
+def literal(node: ast.AST) -> Any:
     """The number or string that `node` spells out, or None."""
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
-        return -value if isinstance(value := _literal(node.operand), int | float) else None
+        return -value if isinstance(value := literal(node.operand), int | float) else None
     return node.value if isinstance(node, ast.Constant) else None
 
 
@@ -145,7 +154,7 @@ class Edits:
 
     def _unread_items(self) -> list[str]:
         """Such as `weights["o"]`, where other keys of `weights` are read and this one never is."""
-        texts = [x for node in self._tree.nodes if isinstance(x := _literal(node), str)]
+        texts = [x for node in self._tree.nodes if isinstance(x := literal(node), str)]
         keys = [key for key in self._context.keys if key not in texts]
         dicts = [name for name, kinds in self._kinds.items() if "dict" in kinds]
         return [f"{name}[{key!r}]" for name in dicts for key in keys][:12]
@@ -177,10 +186,14 @@ class Edits:
     def _is_quantity(self, node: ast.AST) -> bool:
         """Whether it is a value that is computed with, and not a function, module or literal."""
         parent = self._tree.parent[node]
-        fixed = _literal(node) is not None or isinstance(node, ast.Constant | ast.Lambda)
+        fixed = literal(node) is not None or isinstance(node, ast.Constant | ast.Lambda)
         if not is_value(node) or fixed or getattr(parent, "func", None) is node:
             return False
         return self._context.kinds.get(node) not in ({"other"}, {"dict"})
+
+    def _is_whole(self, node: ast.AST) -> bool:
+        home = self._tree.statement_of(node)
+        return self._tree.parent[node] is home or node in outputs_of(home)
 
     def _constants(self, node: ast.AST, value: Any) -> Iterator[Any]:
         pool = self._context.constants
@@ -242,8 +255,8 @@ class Edits:
 
     def _replacements(self, node: Any) -> Iterator[Any]:
         """One name, number, operator or bracket for another, or one part fewer."""
-        if (value := _literal(node)) is not None:
-            if _literal(self._tree.parent[node]) is None:
+        if (value := literal(node)) is not None:
+            if literal(self._tree.parent[node]) is None:
                 yield from self._constants(node, value)
             return
         for operator in _others(type(getattr(node, "op", None)), _OPERATORS):
@@ -384,7 +397,7 @@ class Edits:
 
     def _terms(self, node: ast.AST) -> Iterator[Any]:
         """One more term or factor, or a variable in place of a whole expression."""
-        if isinstance(_literal(node), int):
+        if isinstance(literal(node), int):
             yield from self._sizes(node)
         if not self._is_quantity(node):
             return
@@ -399,7 +412,7 @@ class Edits:
                 fill(text, E=node, N=name)
                 for text in (*_WITH_A_NAME.split("; "), *_AFTER_A_NAME.split("; "))
             )
-        if not isinstance(node, ast.Name) or isinstance(self._tree.parent[node], ast.stmt):
+        if not isinstance(node, ast.Name) or self._is_whole(node):
             for size in self._sizes(node):
                 yield from (fill(text, E=node, N=size) for text in _WITH_A_SIZE.split("; "))
 
@@ -431,7 +444,7 @@ class Edits:
                 yield from ((list(change), change) for change in self._small(node))
                 yield from self._moves(node) if isinstance(node, ast.stmt) else ()
             else:
-                whole = isinstance(self._tree.parent[node], ast.stmt)  # most often, a term is last
+                whole = self._is_whole(node)  # most often, a term is last
                 steps = self._steps(node) if size == 1 else ()
                 news = chain(steps, self._terms(node) if size == (1 if whole else 2) else ())
                 yield from (([node], {node: new}) for new in news)

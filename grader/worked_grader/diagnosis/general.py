@@ -15,6 +15,7 @@ from worked_grader.diagnosis.lines import find_line
 from worked_grader.diagnosis.probes import ignored_arguments, right_by_rows
 from worked_grader.diagnosis.recording import Recorded
 from worked_grader.diagnosis.relations import relate
+from worked_grader.diagnosis.several.blame import find_one_of_several
 from worked_grader.diagnosis.shapes import explain_shapes
 from worked_grader.diagnosis.trials import Trials
 from worked_grader.evidence import Evidence
@@ -54,6 +55,17 @@ def _endless_loop(trials: Trials, recorded: Recorded) -> Finding | None:
     return None
 
 
+def _find_slip(trials: Trials, recorded: Recorded) -> Finding | None:
+    """Where one change may be enough, `find_line` is the better judge of its place."""
+    found = None
+    with suppress(*SURPRISES):
+        found = find_one_of_several(trials) if trials.wrong else None
+    if found is None or found.kind in ("line", "rest"):
+        with suppress(OutOfTime):
+            return find_line(trials, recorded) or found
+    return found
+
+
 def explain(
     evidence: Evidence, function: Callable[..., Any], arrays: Arrays, passed: list[bool]
 ) -> list[Finding]:
@@ -81,5 +93,5 @@ def explain(
         with suppress(*SURPRISES):
             found.append(ignored_arguments(trials))
         if trials.program.sources:
-            found.insert(0, find_line(trials, recorded))
+            found.insert(0, _find_slip(trials, recorded))
     return [finding for finding in found if finding]

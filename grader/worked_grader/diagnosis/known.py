@@ -2,13 +2,18 @@
 
 A mistake predicts a result for every case. It is named only if it predicts at least two of the
 answer's wrong results, no other mistake predicts the very same ones, and nothing speaks against it.
+Beside another mistake it must also show by itself, for two that cancel may imitate a third.
 """
 
+from collections.abc import Iterable
 from itertools import combinations
+from typing import Any
 
 from worked_grader.calls import Outcome
+from worked_grader.checks import Mistake
 from worked_grader.evidence import Evidence, Theory
 from worked_grader.exercise import Case
+from worked_grader.values import Plain, first_difference
 
 WITNESSES = 2
 
@@ -16,6 +21,36 @@ WITNESSES = 2
 def _is_telling(case: Case, outcome: Outcome) -> bool:
     """Most exceptions could come from anywhere, so they show no mistake and rule none out."""
     return not outcome.raised or "ArithmeticError" in outcome.raised or case.group.error is not None
+
+
+def _spoilt(right: Plain, value: Plain) -> set[tuple[int | str, ...]]:
+    """The places at which `value` is wrong. A part of another length is one place."""
+    keys: Iterable[Any]
+    if isinstance(right, list) and isinstance(value, list) and len(right) == len(value):
+        keys = range(len(right))
+    elif isinstance(right, dict) and isinstance(value, dict) and right.keys() == value.keys():
+        keys = right
+    else:
+        return {()} if first_difference(right, value) else set()
+    return {(key, *place) for key in keys for place in _spoilt(right[key], value[key])}
+
+
+def _shows(evidence: Evidence, outcomes: list[Outcome], mistake: Mistake) -> bool:
+    """Whether in some case the answer is wrong in every place that this mistake alone spoils."""
+    if not evidence.possible((mistake,)):
+        return False
+    for i, outcome in enumerate(outcomes):
+        alone, right = evidence.predict((mistake,), i), evidence.predict((), i).value
+        if evidence.is_right(i, alone) or evidence.is_right(i, outcome):
+            continue
+        wrong = _spoilt(right, outcome.value)
+        if alone.raised or all(
+            any(place[:depth] in wrong for depth in range(len(place) + 1))
+            or any(other[: len(place)] == place for other in wrong)
+            for place in _spoilt(right, alone.value)
+        ):
+            return True
+    return False
 
 
 def _extend(evidence: Evidence, outcomes: list[Outcome], theory: Theory) -> Theory | None:
@@ -67,7 +102,8 @@ def diagnose(evidence: Evidence, outcomes: list[Outcome]) -> Theory:
     named: Theory = ()
     theory: Theory | None = ()
     while theory is not None and (theory := _extend(evidence, outcomes, theory)):
-        if _holds(evidence, outcomes, theory):
+        shown = len(theory) == 1 or all(_shows(evidence, outcomes, one) for one in theory)
+        if shown and _holds(evidence, outcomes, theory):
             named = theory
     return named
 

@@ -23,9 +23,17 @@ import numpy as np
 import worked
 from worked_grader.calls import Stopped
 from worked_grader.catalogue import CHECKS, PACKAGE
-from worked_grader.diagnosis.trees import altered, called, constant, fill, mapped, statement
+from worked_grader.diagnosis.trees import (
+    altered,
+    called,
+    constant,
+    fill,
+    mapped,
+    statement,
+    written_to,
+)
 
-STEPS = 2_500_000  # for one diagnosis
+STEPS = 3_000_000  # for one diagnosis
 SECONDS = 10.0  # for code whose steps are slow
 MAX_SIZE = 1_000_000  # of an array or a list, or of an integer in bits
 MAX_GROWTH = 500_000_000  # of the process, in bytes
@@ -54,6 +62,8 @@ class OutOfTime(BaseException):
 
 
 def _size(value: Any) -> int:
+    if type(value) is np.ndarray:
+        return value.size
     if isinstance(value, int):
         return value.bit_length()
     if isinstance(value, list | tuple | str | dict | set):
@@ -122,22 +132,6 @@ def _bounded(value: Any) -> None:
     raise Stopped("made something huge")
 
 
-def _list_grown_by(node: ast.AST) -> ast.Name | None:
-    """The variable in which this statement may nest a list."""
-    match node:
-        case ast.Expr(ast.Call(ast.Attribute(target, "append" | "extend" | "insert"))):
-            pass
-        case ast.Assign([target], ast.List() | ast.Tuple() | ast.ListComp()):
-            pass
-        case ast.AugAssign(target) | ast.Assign([ast.Subscript() as target]):
-            pass
-        case _:
-            return None
-    while isinstance(target, ast.Subscript):
-        target = target.value
-    return altered(target, ctx=ast.Load()) if isinstance(target, ast.Name) else None
-
-
 GUARDS = {guard.__name__: guard for guard in (_checked, _operate, _sized, _fitted, _bounded)}
 
 
@@ -163,7 +157,7 @@ def guarded(node: Any) -> Any:
         new.type is None or "BaseException" in ast.unparse(new.type)
     ):
         new = altered(new, type=fill("Exception"))  # or it would catch the order to stop
-    if name_of_list := _list_grown_by(node):
+    if name_of_list := written_to(node):
         new = [new, statement(fill("_bounded(L)", L=name_of_list))]
     if node._fields:
         node.guarded = new  # trees share most of their nodes
@@ -200,12 +194,24 @@ class Budget:
 
     def __init__(self) -> None:
         self.used = 0
+        self._most = STEPS
         self._deadline = time.monotonic() + SECONDS
 
     def spend(self, steps: int) -> None:
         self.used += steps
-        if self.used > STEPS or time.monotonic() > self._deadline:
+        if self.used > self._most or time.monotonic() > self._deadline:
             raise OutOfTime
+
+    @contextmanager
+    def share(self, part: float) -> Iterator[None]:
+        """Raise `OutOfTime` early, when that part of all the steps or time has gone."""
+        whole = self._most, self._deadline
+        self._most = int(part * STEPS)
+        self._deadline -= (1 - part) * SECONDS
+        try:
+            yield
+        finally:
+            self._most, self._deadline = whole
 
     @contextmanager
     def counting(self, most: int) -> Iterator[None]:

@@ -4,48 +4,25 @@ import ast
 from collections import Counter
 from collections.abc import Iterator
 from itertools import product
-from typing import Any
 
+from worked_grader.diagnosis.context import context_of
 from worked_grader.diagnosis.edits import Context, Edits
 from worked_grader.diagnosis.limits import OutOfTime
-from worked_grader.diagnosis.recording import Recorded, kind
+from worked_grader.diagnosis.recording import Recorded
 from worked_grader.diagnosis.screen import Screen
 from worked_grader.diagnosis.transplant import Transplant
 from worked_grader.diagnosis.trials import Trials
 from worked_grader.diagnosis.yardstick import Repair, Yardstick
-from worked_grader.findings import Finding, Line
-from worked_grader.values import leaves
+from worked_grader.findings import MAX_LINES, Finding, Line
 
-MAX_LINES = 3  # more than this is no help
 MAX_REPAIRS = 3  # of one line
 
 
-def _keys(value: Any) -> Iterator[str]:
-    if isinstance(value, dict):
-        yield from value
-    if isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _keys(item)
-
-
 def _context(trials: Trials, yardstick: Yardstick) -> Context:
-    exercise, cases = trials.exercise, trials.evidence.cases
+    cases = trials.evidence.cases
     firsts = {cases[i].group.title: i for i in reversed(trials.failing)}
     runs = [yardstick.own.on(i) for i in (*yardstick.sample, *firsts.values())]
-    kinds: dict[ast.AST, set[str]] = {}
-    for node, value in (note for run in runs for note in run.notes):
-        kinds.setdefault(node, set()).add(kind(value))
-    answer = list(ast.walk(ast.parse(exercise.master.code[exercise.name])))
-    names = dict.fromkeys(node.id for node in answer if isinstance(node, ast.Name))
-    helpers = [name for name in names if callable(trials.program.namespace.get(name))]
-    own = [node for source in trials.program.sources for node in source.tree.nodes]
-    arguments = cases[yardstick.sample[0]].arguments
-    keys = list(dict.fromkeys(_keys(arguments)))
-    constants = [node.value for node in answer + own if isinstance(node, ast.Constant)]
-    constants += [*keys, *(x for x in leaves(arguments) if isinstance(x, str))]
-    constants = [x for x in constants if isinstance(x, int | float | str) and len(str(x)) < 12]
-    reached = {node for run in runs for node in run.reached}
-    return Context(kinds, reached, helpers, list(dict.fromkeys(constants)), keys)
+    return context_of(trials, runs, yardstick.sample[0])
 
 
 def _repairs(trials: Trials, yardstick: Yardstick) -> Iterator[Repair]:
@@ -101,7 +78,7 @@ def find_line(trials: Trials, recorded: Recorded) -> Finding | None:
         repairs = repairs if any(one.flawless or one.replaces for one in repairs) else []
     places = _places(repairs)
     lines = sorted({line for place in places for line in place})
-    caveat = " (those in float16 were not tried)" if trials.aside else ""
+    caveat = trials.caveat
     if transplant and transplant[0].lines[0] not in lines:
         repair, starts_here = transplant
         if all(repair.agreement > other.agreement for other in repairs):

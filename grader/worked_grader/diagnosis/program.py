@@ -23,7 +23,10 @@ class Source:
 
     def line_of(self, node: Any) -> Line:
         place = node if hasattr(node, "lineno") else self.tree.parent[node]
-        return place.lineno, self.lines[place.lineno - 1].strip()[:200]
+        return self.line(place.lineno)
+
+    def line(self, number: int) -> Line:
+        return number, self.lines[number - 1].strip()[:200]
 
 
 def _as_definition(node: ast.FunctionDef | ast.Lambda) -> ast.FunctionDef:

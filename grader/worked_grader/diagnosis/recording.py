@@ -12,7 +12,16 @@ from typing import Any
 import numpy as np
 
 from worked_grader.diagnosis.program import Source
-from worked_grader.diagnosis.trees import altered, constant, fill, is_value, mapped, statement
+from worked_grader.diagnosis.trees import (
+    Change,
+    Tree,
+    altered,
+    constant,
+    fill,
+    is_value,
+    mapped,
+    statement,
+)
 from worked_grader.diagnosis.trials import FIRST_RUN, Trials, fresh
 from worked_grader.master import MODULE
 from worked_grader.tensors import to_arrays
@@ -171,7 +180,18 @@ class RecordedMaster(Recorded):
                 self._recorder.noting(s) if isinstance(s, ast.FunctionDef) else s for s in body
             ]
             exec(compile(ast.Module(noted, []), "<master>", "exec"), namespace)
-        self._function = namespace[exercise.name]
+        self.own = {node for step in body for node in ast.walk(step)}  # the exercise's own cell
+        self._function, self._cell = namespace[exercise.name], body
+
+    def changed(self, change: Change, **extras: Any) -> Any:
+        """The master's answer with a change to its own cell. It is not recorded."""
+        exercise = self._trials.exercise
+        namespace = exercise.answer.__globals__ | extras
+        cell = [
+            Tree(s).changed(change) if isinstance(s, ast.FunctionDef) else s for s in self._cell
+        ]
+        exec(compile(ast.Module(cell, []), "<master>", "exec"), namespace)
+        return namespace[exercise.name]
 
     def _call(self, i: int) -> None:
         self._trials.run_on(

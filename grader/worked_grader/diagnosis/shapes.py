@@ -1,6 +1,7 @@
 """NumPy's and PyTorch's shape errors, told in the exercise's own names for the axes."""
 
 import ast
+import inspect
 import re
 from collections.abc import Iterator
 
@@ -12,6 +13,7 @@ from worked_grader.diagnosis.recording import Recorded, Run
 from worked_grader.diagnosis.trees import altered
 from worked_grader.diagnosis.trials import Trials
 from worked_grader.findings import Finding
+from worked_grader.libraries import is_of_the_course
 
 # Words of an error's message, and the rule that it speaks of.
 _RULES = {
@@ -86,6 +88,36 @@ def _from_message(outcomes: dict[int, Outcome], axes: Axes) -> str:
     return f"The shapes that do not fit are {_listed(named)}." if len(named) == 2 else ""
 
 
+def _told(value: object) -> str:
+    if isinstance(value, np.ndarray) and value.ndim:
+        return f", of shape {value.shape}"
+    return f", which is {value:.6g}" if isinstance(value, int | float | np.number) else ""
+
+
+def explain_call(trials: Trials, run: Run) -> Finding | None:
+    """An error inside one of the course's functions lies in what that function was given."""
+    node = run.begun[-1]
+    if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Name)):
+        return None
+    name, function = node.func.id, trials.program.namespace.get(node.func.id)
+    home = getattr(inspect.unwrap(function), "__globals__", {}) if callable(function) else {}
+    if not function or not (is_of_the_course(home) or trials.exercise.helper_for(function)):
+        return None
+    given = dict(zip(inspect.signature(function).parameters, node.args, strict=False))
+    if any(isinstance(one, ast.Starred) for one in node.args):
+        given = {}
+    given |= {one.arg: one.value for one in node.keywords if one.arg}
+    parts = [
+        f"`{parameter}` gets {_short(ast.unparse(one))}{_told(run.values.get(one, [None])[-1])}"
+        for parameter, one in given.items()
+    ]
+    text = (
+        f"The error is raised inside the course's `{name}`, so check the arguments that you give it"
+        f", and their order{': ' * bool(parts)}{'; '.join(parts)}. The call is here:"
+    )
+    return Finding("call", text, [trials.program.source_with(node).line_of(node)])
+
+
 def explain_shapes(trials: Trials, recorded: Recorded, axes: Axes) -> Finding | None:
     errors = {i: trials.outcomes[i] for i in trials.wrong if trials.outcomes[i].is_shape_error}
     if not errors:
@@ -97,6 +129,8 @@ def explain_shapes(trials: Trials, recorded: Recorded, axes: Axes) -> Finding | 
         text = _from_message(errors, axes)
         return Finding("shapes", f"{text} {rule}".strip()) if text else None
     node = recorded.on(first).begun[-1]
+    if finding := explain_call(trials, recorded.on(first)):
+        return finding
     found = {i: _shapes(run) for i in errors if (run := recorded.on(i)).begun[-1:] == [node]}
     across = {code: {i: x[code] for i, x in found.items() if code in x} for code in found[first]}
     parts = [f"{_short(code)} has shape {axes.describe(x)}" for code, x in across.items()][:4]

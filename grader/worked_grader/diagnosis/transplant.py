@@ -21,28 +21,55 @@ def _shape(value: Any) -> object:
     return np.shape(value) if isinstance(value, np.ndarray | np.generic | int | float) else list
 
 
+def fits(theirs: Any, own: Any) -> bool:
+    """Whether a value of the master's could stand in for one of the answer's."""
+    return _is_data(theirs) and _shape(theirs) == _shape(own)
+
+
+def opened(node: Any) -> Any:
+    """An expression, or a statement such as `x += y`, whose value `_instead` may replace."""
+    if isinstance(node, ast.AugAssign):
+        return [node, altered(fill("x = _instead(0)"), targets=[node.target])]
+    return fill("_instead(E)", E=node)
+
+
+class Grafts:
+    """Where an answer calls `instead`, it gets the values of `donor`, one after another."""
+
+    def __init__(self, trials: Trials, master: Recorded) -> None:
+        self._trials, self._master = trials, master
+        self.donor: Any = None  # an expression of the master's
+        self.which = slice(None)  # of its values
+        self._supply: Iterator[Any] = iter(())
+
+    def values(self, i: int) -> list[Any]:
+        return self._master.on(i).values.get(self.donor, [])[self.which]
+
+    def start(self, i: int) -> None:
+        self._supply = iter(self.values(i))
+
+    def instead(self, own: Any) -> Any:
+        return self._trials.handed(next(self._supply, own))
+
+
 class Transplant:
     def __init__(self, trials: Trials, yardstick: Yardstick) -> None:
         self._trials, self._yardstick = trials, yardstick
-        self._donor: Any = None  # an expression of the master's
-        self._supply: Iterator[Any] = iter(())
-
-    def _start(self, i: int) -> None:
-        self._supply = iter(self._yardstick.master.on(i).values.get(self._donor, []))
-
-    def _instead(self, own: Any) -> Any:
-        return self._trials.handed(next(self._supply, own))
+        self._grafts = Grafts(trials, yardstick.master)
 
     def _inputs_are_right(self, node: ast.AST, i: int) -> bool:
         """Whether its variables hold values of the master's, until `node` first goes wrong."""
         own, master = self._yardstick.own.on(i), self._yardstick.master.on(i)
         given = {fingerprint(x) for x in self._trials.evidence.cases[i].arguments}
-        for one in ast.walk(self._donor):
+        for one in ast.walk(self._grafts.donor):
             read = isinstance(one, ast.Name) and _is_data(master.values.get(one, [None])[0])
             if read and master.streams[one][0] not in own.fingerprints | given:
                 return False  # the master took steps that the answer has not, and who knows where
         names = {one for one in ast.walk(node) if isinstance(one, ast.Name)}
-        wanted, known = iter(master.streams.get(self._donor, [])), master.fingerprints | given
+        wanted, known = (
+            iter(master.streams.get(self._grafts.donor, [])),
+            master.fingerprints | given,
+        )
         for one, value in own.notes:
             if one is node and fingerprint(value) != next(wanted, None):
                 break
@@ -59,9 +86,9 @@ class Transplant:
 
     def _repair(self, source: Source, node: Any, edited: Any) -> tuple[Repair, bool]:
         yardstick, home = self._yardstick, source.tree.statement_of(node)
-        repaired = Recorded(self._trials, edited, _instead=self._instead)
+        repaired = Recorded(self._trials, edited, _instead=self._grafts.instead)
         for i in yardstick.sample:
-            self._start(i)
+            self._grafts.start(i)
             repaired.on(i)
         places = [node if node.lineno == node.end_lineno else home]
         if yardstick.equals(node) and node is getattr(home, "value", None):
@@ -72,27 +99,23 @@ class Transplant:
 
     def first(self) -> tuple[Repair, bool] | None:
         """The earliest that makes every case pass, and whether the slip can lie no earlier."""
-        trials, i = self._trials, self._yardstick.sample[0]
+        trials, grafts, i = self._trials, self._grafts, self._yardstick.sample[0]
         own, master = self._yardstick.own.on(i), self._yardstick.master.on(i)
         for node, values in own.values.items():  # in the order in which they were computed
-            if isinstance(node, ast.AugAssign):
-                new: Any = [node, altered(fill("x = _instead(0)"), targets=[node.target])]
-            elif is_value(node) and not isinstance(node, ast.Name) and _is_data(values[0]):
-                new = fill("_instead(E)", E=node)
-            else:
+            computed = is_value(node) and not isinstance(node, ast.Name) and _is_data(values[0])
+            if not (computed or isinstance(node, ast.AugAssign)):
                 continue
             donors = [
                 one
                 for one, theirs in master.values.items()
-                if len(theirs) == len(values) and _shape(theirs[0]) == _shape(values[0])
-                if not isinstance(one, ast.Name) and _is_data(theirs[0])
-                if master.streams[one] != own.streams[node]
+                if len(theirs) == len(values) and fits(theirs[0], values[0])
+                if not isinstance(one, ast.Name) and master.streams[one] != own.streams[node]
             ]
             source = trials.program.source_with(node)
-            edited = {source: source.tree.changed({node: new})}
-            function = trials.build(edited, _instead=self._instead) if donors else None
+            edited = {source: source.tree.changed({node: opened(node)})}
+            function = trials.build(edited, _instead=grafts.instead) if donors else None
             for donor in donors:
-                self._donor = donor
-                if trials.passes(function, self._start):
+                grafts.donor = donor
+                if trials.passes(function, grafts.start):
                     return self._repair(source, node, edited)
         return None

@@ -69,10 +69,45 @@ def called(node: ast.AST) -> str:
     return getattr(function, "attr", None) or getattr(function, "id", "")
 
 
+def written_to(node: ast.AST) -> ast.Name | None:
+    """The variable in which this statement puts a list, or whose contents it changes."""
+    match node:
+        case ast.Expr(ast.Call(ast.Attribute(target, "append" | "extend" | "insert"))):
+            pass
+        case ast.Assign([target], ast.List() | ast.Tuple() | ast.ListComp()):
+            pass
+        case ast.AugAssign(target) | ast.Assign([ast.Subscript() as target]):
+            pass
+        case _:
+            return None
+    while isinstance(target, ast.Subscript):
+        target = target.value
+    return altered(target, ctx=ast.Load()) if isinstance(target, ast.Name) else None
+
+
+def outputs_of(node: ast.AST) -> list[ast.AST]:
+    """What a statement assigns, appends or returns. For `x += y` that is the statement itself."""
+    match node:
+        case ast.AugAssign(ast.Name()):
+            return [node]
+        case ast.Expr(ast.Call(args=[value])) if written_to(node):
+            pass
+        case ast.Assign(value=value) | ast.AugAssign(value=value):
+            pass
+        case ast.Return(ast.expr() as value):
+            pass
+        case _:
+            return []
+    return list(value.elts) if isinstance(value, ast.Tuple) else [value]
+
+
 def _variables(statement: ast.stmt, use: type) -> set[str]:
     """Those that a simple statement reads, with `ast.Load`, or sets, with `ast.Store`."""
     nodes = () if hasattr(statement, "body") else ast.walk(statement)
-    return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, use)}
+    names = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, use)}
+    changed = written_to(statement)
+    both = isinstance(statement, ast.AugAssign) or use is ast.Store
+    return names | {changed.id} if changed and both else names
 
 
 class Tree:
@@ -104,9 +139,14 @@ class Tree:
         later = (n for n in self.nodes if isinstance(n, ast.stmt) and n.lineno > statement.lineno)
         return [one for one in later if made & _variables(one, ast.Load)]
 
+    def feeders(self, statement: ast.stmt) -> list[ast.stmt]:
+        """The earlier statements that set what this one reads."""
+        read = _variables(statement, ast.Load)
+        others = (n for n in self.nodes if isinstance(n, ast.stmt) and n.lineno < statement.lineno)
+        return [one for one in others if read & _variables(one, ast.Store)]
+
     def neighbours(self, statement: ast.stmt) -> list[ast.stmt]:
-        others = (node for node in self.nodes if isinstance(node, ast.stmt))
-        return self.readers(statement) + [one for one in others if statement in self.readers(one)]
+        return self.readers(statement) + self.feeders(statement)
 
     def changed(self, change: Change, part: ast.AST | None = None) -> Any:
         """The function, or just that part of it, with `change` made."""

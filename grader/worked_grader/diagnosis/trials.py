@@ -75,6 +75,15 @@ class Trials:
         for i in self.aside:
             del self.outcomes[i]
 
+    @property
+    def caveat(self) -> str:
+        """What must follow the words "every case"."""
+        return " (those in float16 were not tried)" if self.aside else ""
+
+    def cost(self, i: int) -> int:
+        """It grows with the steps that case i takes."""
+        return self._allowed[i]
+
     def _steps_of_master(self, i: int) -> int:
         before = self.budget.used
         self.run_on(self.exercise.answer, fresh(self.evidence.cases[i].arguments), FIRST_RUN)
@@ -98,7 +107,7 @@ class Trials:
         self.budget.spend(CALL)
         try:
             with self.budget.counting(steps):
-                return call(function, arguments, locate=False)
+                return call(function, arguments)
         except Stopped as cause:
             return Outcome(None, ["Stopped"], str(cause))
 

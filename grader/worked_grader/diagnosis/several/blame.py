@@ -1,0 +1,163 @@
+"""Which line a repair shows to be wrong, and how much may be claimed for it."""
+
+import ast
+from contextlib import suppress
+
+from worked_grader.diagnosis.limits import OutOfTime
+from worked_grader.diagnosis.several.drafts import Draft, Step
+from worked_grader.diagnosis.several.grafts import lines_before_a_graft
+from worked_grader.diagnosis.several.looks import Watcher
+from worked_grader.diagnosis.several.proof import FIXED, gains_cases, gains_values
+from worked_grader.diagnosis.several.search import drafts_from
+from worked_grader.diagnosis.several.suspects import Suspects
+from worked_grader.diagnosis.trials import Trials
+from worked_grader.findings import MAX_LINES, Finding, Line
+
+SHARE = 0.85  # of the work that one diagnosis may do
+SHARE_ONCE_SURE = 0.35  # one slip is known then, and a whole repair would only confirm it
+SHARE_OF_GRAFTS = 0.25
+TRIES = 5  # drafts that are put to the proof
+
+
+def _without(draft: Draft, step: Step) -> Draft:
+    return Draft(draft.watcher, [one for one in draft.steps if one.lines != step.lines])
+
+
+def _needed(draft: Draft) -> Draft:
+    """`draft` without the steps that its right results can do without."""
+    for step in draft.steps:
+        if len(draft.steps) > 1 and (shorter := _without(draft, step)).right >= draft.right:
+            draft = shorter
+    return draft
+
+
+def _doubt(step: Step) -> tuple[bool, bool, int, bool]:
+    """A step that loses values, or adds to the code, may only make up for a slip elsewhere.
+
+    And where one step goes round a line, the others may only be doing that line's work.
+    """
+    places = len(step.lines | step.rivals)
+    return not step.bypasses, not step.progress.gains_values, places, step.size > 0
+
+
+def _pointing(kind: str, text: str, steps: list[Step]) -> Finding | None:
+    """`text`, with the lines of the step that is least in doubt."""
+    short = [step for step in steps if len(step.lines | step.rivals) <= MAX_LINES]
+    if not short:
+        return None
+    step = min(short, key=lambda step: (_doubt(step), min(step.lines)))
+    lines = sorted(step.lines | step.rivals)
+    where = "one of these lines" if step.rivals else "these lines"
+    return Finding(kind, text.format(where if len(lines) > 1 else "this line"), lines)
+
+
+def _is_sound(start: Draft, draft: Draft) -> bool:
+    """Whether it gets all the ordinary cases right. An edge can be met by a wrong answer."""
+    if not any(step.progress.fixed for step in draft.steps):
+        return False
+    cases = start.watcher.trials.evidence.cases
+    ordinary = {i for i in start.outcomes if cases[i].group is cases[0].group}
+    enough = len(draft.right - start.right) >= FIXED or not draft.wrong
+    return enough and draft.right >= start.right | ordinary
+
+
+def _by_cases(start: Draft, drafts: list[Draft]) -> Finding | None:
+    if not drafts:
+        return None
+    best, trials = max(drafts, key=lambda draft: len(draft.right)), start.watcher.trials
+    gained = len(best.right) - len(start.right)
+    best = _needed(best)
+    places = len({step.lines for step in best.steps})
+    if best.wrong:
+        effect = f"the right result in {gained} more cases, but not yet in all"
+    else:
+        effect = "the right result in every case" + trials.caveat
+    if len(best.steps) == 1:
+        text = f"One small change to {{}} gives {effect}:"
+        return _pointing("part" if best.wrong else "line", text, list(best.steps))
+    if places == 1:
+        text = f"{len(best.steps)} small changes to {{}} give {effect}:"
+    else:
+        text = f"Small changes in {places} places give {effect}. Start with {{}}:"
+    return _pointing("part" if best.wrong else "several", text, list(best.steps))
+
+
+def _by_values(drafts: list[Draft]) -> Finding | None:
+    """Where no repair is complete, a step must bring the solution's values and move the result."""
+    text = (
+        "After one small change to {}, more of the values that your code computes are the "
+        "solution's. That alone does not make the result right, so start here and check again:"
+    )
+    likely = [d for d in drafts if all(step.progress.gains_values for step in d.steps)]
+    likely.sort(key=lambda d: (len(d.steps), -sum(step.progress.merit for step in d.steps)))
+    for draft in likely[:TRIES]:
+        shown = [step for step in draft.steps if gains_values(_without(draft, step), draft, step)]
+        if finding := _pointing("step", text, shown):
+            return finding
+    return None
+
+
+def _by_graft(lines: list[Line]) -> Finding | None:
+    text = (
+        "Your code goes wrong here, or leaves out a step just before. With the right value at this "
+        "point, the steps that follow give the solution's values:"
+    )
+    return Finding("graft", text, lines) if lines else None
+
+
+def _by_elimination(start: Draft) -> Finding | None:
+    """If few lines are left when those with the solution's values are taken away."""
+    each = [Suspects(start, i) for i in start.probes]
+    program = start.watcher.trials.program
+    doubted = {node for one in each for node in one.doubted if not _is_idle(node)}
+    lines = sorted({program.source_with(node).line_of(node) for node in doubted})
+    cleared = {node for one in each for node in one.all if not _is_idle(node)} - doubted
+    if (
+        not (0 < len(lines) <= min(MAX_LINES, len(cleared)))
+        or start.look(start.probes[0]).outcome.raised
+    ):
+        return None
+    text = (
+        "On the failing cases that were traced, the other lines give values that the solution has "
+        "too, or lead to them. So look here for a slip, or for a step that is missing:"
+    )
+    return Finding("rest", text, lines)
+
+
+def _is_idle(node: ast.stmt) -> bool:
+    """Whether it only passes on what other lines compute."""
+    if isinstance(node, ast.Import | ast.Pass):
+        return True
+    return isinstance(node, ast.Return) and isinstance(node.value, ast.Name)
+
+
+def _search(start: Draft, grafted: bool) -> list[Draft]:
+    budget, search, drafts = start.watcher.trials.budget, drafts_from(start), []
+    with suppress(OutOfTime), budget.share(SHARE):
+        for draft in () if grafted else search:
+            drafts.append(draft)
+            sure = len(draft.steps) == 1 and draft.steps[0].progress.is_sure
+            if sure and draft.wrong and gains_values(start, draft, draft.steps[0]):
+                break
+    with suppress(OutOfTime), budget.share(SHARE_ONCE_SURE):
+        for draft in search:
+            drafts.append(draft)
+    return drafts
+
+
+def find_one_of_several(trials: Trials) -> Finding | None:
+    """The strongest evidence that there is comes first."""
+    start = Draft(Watcher(trials))
+    grafted = None
+    with suppress(OutOfTime), trials.budget.share(SHARE_OF_GRAFTS):
+        grafted = _by_graft(lines_before_a_graft(start))
+    drafts = _search(start, grafted is not None)
+    with suppress(OutOfTime):
+        sound = [draft for draft in drafts if _is_sound(start, draft)]
+        if finding := _by_cases(start, sound) or _by_values(drafts) or grafted:
+            return finding
+        single = [d for d in drafts if len(d.steps) == 1 and d.steps[0].progress.fixed]
+        best = sorted(single, key=lambda draft: -len(draft.right))[:1]
+        proved = [draft for draft in best if gains_cases(start, draft)]
+        return _by_cases(start, proved) or _by_elimination(start)
+    return grafted

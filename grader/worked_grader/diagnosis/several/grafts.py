@@ -1,0 +1,75 @@
+"""For a slip too large for an edit: does the answer go on rightly from the solution's value?"""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from worked_grader.diagnosis.several.drafts import SURE, Draft, Progress
+from worked_grader.diagnosis.several.innocence import serves_as_well
+from worked_grader.diagnosis.several.looks import Look
+from worked_grader.diagnosis.several.milestones import flat
+from worked_grader.diagnosis.several.suspects import Suspects
+from worked_grader.diagnosis.transplant import Grafts, fits, opened
+from worked_grader.diagnosis.trees import outputs_of
+from worked_grader.findings import MAX_LINES, Line
+
+
+def _donors(start: Draft, node: ast.AST) -> Iterator[tuple[ast.AST, slice]]:
+    """The solution may do in one loop what the answer does in several lines, as for q, k and v."""
+    master, case = start.watcher.master, start.probes[0]
+    values = start.recorded.on(case).values[node]
+    for donor, theirs in master.on(case).values.items():
+        stride, rest = divmod(len(theirs), len(values))
+        if donor in master.own and not isinstance(donor, ast.Name) and not rest and stride <= 4:
+            firsts = (first for first in range(stride) if fits(theirs[first], values[0]))
+            yield from ((donor, slice(first, None, stride)) for first in firsts)
+
+
+def _goes_on_rightly(start: Draft, grafts: Grafts, function: Any) -> bool:
+    watcher = start.watcher
+    before: list[Look] = []
+    after: list[Look] = []
+    for i in start.probes:
+        given = watcher.milestones(i).reached(list(map(flat, grafts.values(i))))
+        if not after and given.keys() <= start.look(i).reached.keys():
+            return False  # the answer has that value already, so it is not the one that is missing
+        grafts.start(i)
+        after.append(watcher.look(function, i))
+        before.append(replace(start.look(i), reached=start.look(i).reached | given))
+        progress = Progress.between(before, after)
+        if not (progress.moved and progress.gains_values and progress.gains[0] >= SURE):
+            return False
+    return True
+
+
+def _takes_a_graft(start: Draft, home: ast.stmt) -> bool:
+    watcher, case = start.watcher, start.probes[0]
+    run = start.recorded.on(case)
+    grafts, source = (
+        Grafts(watcher.trials, watcher.master),
+        watcher.trials.program.source_with(home),
+    )
+    for node in (node for node in outputs_of(home) if node in run.values):
+        edited = {source: source.tree.changed({node: opened(node)})}
+        function = watcher.build(start.roots | edited, _instead=grafts.instead)
+        for donor, which in _donors(start, node):
+            grafts.donor, grafts.which = donor, which
+            if _goes_on_rightly(start, grafts, function):
+                whole = which.step == 1  # or the answer's values are only some of the donor's
+                return not (whole and serves_as_well(watcher, case, donor, run.values[node]))
+    return False
+
+
+def lines_before_a_graft(start: Draft) -> list[Line]:
+    """Where a value should be one of the solution's and is not, if that can be shown."""
+    suspects, program = Suspects(start, start.probes[0]), start.watcher.trials.program
+    for home in suspects.strays[:MAX_LINES]:
+        # A value that the solution has too may still lack a step before it is used.
+        feeders = [one for one in suspects.feeders(home) if one not in suspects.strays]
+        for place in (*feeders[-MAX_LINES:][::-1], home):
+            if _takes_a_graft(start, place):
+                found = {home, *suspects.astray_up_to(place)}
+                lines = sorted({program.source_with(one).line_of(one) for one in found})
+                return lines if len(lines) <= MAX_LINES else []
+    return []

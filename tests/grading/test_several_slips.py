@@ -1,0 +1,209 @@
+"""What a student is told of an answer with several slips, and how a report shows a failing case."""
+
+import random
+import re
+from textwrap import dedent
+
+import numpy as np
+import pytest
+
+from benchmarks.diagnosis import POINTING, SLIPS, answers_in, namespace_with, slip_lines
+from benchmarks.other_ways import with_slips
+from tests.grading.test_diagnosis import LISTED, as_in_the_page, check  # noqa: F401
+from worked_grader.example import _side_by_side
+from worked_grader.feedback import as_html, as_text
+from worked_grader.grader import check_in_process, mark_in_process
+
+SEVERAL = answers_in(SLIPS / "development-several.toml")
+
+
+def shown(result):
+    return {number for kind, _, lines in result.findings if kind in POINTING for number, _ in lines}
+
+
+def listed(name, source):
+    return check_in_process(LISTED[name], namespace_with(LISTED[name], dedent(source)), 0)
+
+
+@pytest.mark.parametrize(
+    ("words", "kind"),
+    [
+        ("The spectral norm", "several"),  # a loop where the solution has a batch
+        ("No new line after a turn", "several"),  # no numbers at all
+        ("A climbs the gradient", None),
+        ("The second residual starts from x", None),
+        ("The model never sees the new tokens", None),
+        ("The gate is left out of the output", "graft"),  # no small edit repairs it
+    ],
+)
+def test_a_true_slip_is_shown_among_several(words, kind):
+    (answer,) = [one for one in SEVERAL if words in one["slip"]]
+    result = check(answer["exercise"], answer["wrong"])
+    assert shown(result) & slip_lines(answer["right"], answer["wrong"])
+    assert len(shown(result)) <= 2
+    assert kind in (None, result.findings[0].kind)
+    own = [line.strip() for line in answer["wrong"].splitlines()]
+    assert all(own[number - 1] == code for number, code in result.findings[0].lines)
+
+
+def test_a_line_that_is_only_different_is_not_blamed():
+    source = """
+        def attention_weights(q, k):
+            exps = np.exp(q.astype(float) @ k.mT / np.sqrt(q.shape[-1]))  # not shifted, and right
+            total = exps.sum(axis=-2, keepdims=True)  # slip
+            return exps / (total + 0.5)  # slip"""
+    found = check("attention_weights", source).findings
+    lines = [code for _, _, lines in found for _, code in lines]
+    assert lines
+    assert all("# slip" in line for line in lines)
+
+
+def test_a_value_that_would_serve_the_solution_as_well_is_not_taken_for_a_slip():
+    """The shift brings the solution's values, and moves the result because of the slip after it."""
+    source = """
+        def masked_loss(logits, targets, counted):
+            exps = np.exp(logits.astype(float))
+            chances = exps / exps.sum(axis=1, keepdims=True)
+            picked = np.take_along_axis(chances, targets[..., None], -1)[..., 0]
+            return np.cos(picked[counted]).mean()"""
+    assert 3 not in shown(check("masked_loss", source))
+
+
+@pytest.mark.parametrize("name", ["rms_norm", "paged_attention", "pass_shapes"])
+def test_random_slips_in_an_answer_written_another_way_bring_no_false_blame(name):
+    answer = with_slips(LISTED[name], random.Random(0))
+    lines = shown(check(name, answer["wrong"]))
+    assert not lines or lines & slip_lines(answer["right"], answer["wrong"])
+
+
+LATE_REPLY = """
+    def reply_mask(ids, assistant, end):
+        mask = np.zeros(ids.shape, dtype=bool)
+        for row, start in np.argwhere(ids == assistant):
+            stop = start
+            while stop < ids.shape[1] - 1 and ids[row, stop] != end:
+                stop += 1
+            mask[row, start + 2 : stop + 1] = True
+        return mask[:, 1:]"""
+
+
+def test_two_known_mistakes_that_cancel_are_not_taken_for_a_third():
+    exercise = LISTED["reply_mask"]
+    assert not mark_in_process(exercise, namespace_with(exercise, dedent(LATE_REPLY)), 0).mistakes
+    assert "start + 2" in listed("reply_mask", LATE_REPLY).diagnosis[0]
+
+
+def test_two_known_mistakes_that_each_show_are_both_named():
+    (answer,) = [one for one in SEVERAL if "A 90% interval" in one["slip"]]
+    result = listed(answer["exercise"], answer["wrong"])
+    assert {one["headline"] for one in result.mistakes} == {
+        "Your interval holds 90%",
+        "You subtract the first model from the second",
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "inside", "told"),
+    [
+        (  # an earlier exercise
+            "boost_errors",
+            """
+            def boost_errors(w, x, bits, group, powers):
+                scales = [abs(x).mean(0) ** power for power in powers]
+                rounded = [grouped_rounding(w * s, group, bits) / s for s in scales]
+                return [((x @ (one - w).T) ** 2).mean() for one in rounded]""",
+            "grouped_rounding",
+            "`bits` gets `group`, which is",
+        ),
+        (  # a given helper, which stands in the student's own notebook
+            "normed_queries",
+            """
+            def normed_queries(x, w, gamma, base):
+                return turned(rms_norm(heads_of(x @ w, 7 * len(gamma)), gamma, 1e-5), base)""",
+            "heads_of",
+            "",
+        ),
+        (  # the library
+            "multi_head_attention",
+            """
+            def multi_head_attention(x, weights, heads, allowed=None):
+                q, k, v = (split_heads(x @ weights[name], heads) for name in "qkv")
+                return join_heads(attention(q, k.mT[..., :1], v)) @ weights["o"]""",
+            "attention",
+            "",
+        ),
+    ],
+)
+def test_an_error_inside_a_function_of_the_course_is_put_down_to_the_call(
+    name, source, inside, told, monkeypatch
+):
+    monkeypatch.setattr("worked_grader.diagnosis.general._find_slip", lambda *_: None)
+    result = check(name, source)
+    _, line, where = result.outputs["Yours"].split("\n")
+    assert line.removeprefix("at: ") in source
+    assert where == f"The error is raised inside {inside}, which that line calls."
+    assert told in " ".join(result.diagnosis)
+    assert "A reshape must" not in " ".join(result.diagnosis)
+
+
+@pytest.mark.parametrize("name", LISTED)
+def test_a_report_shows_the_values_of_the_failing_input(name):
+    exercise = LISTED[name]
+    result = mark_in_process(exercise, {name: lambda *_: np.ones(2) @ np.ones(3)}, 0)
+    text, html = as_text(result, None), as_html(result, None)
+    for parameter, value in zip(
+        exercise.parameters, exercise.cases(0)[result.case].arguments, strict=False
+    ):
+        if isinstance(value, np.ndarray) and value.size and value.dtype == float:
+            first = f"{value.flat[0]:z.9g}"
+            assert re.search(rf"{parameter}, shape .*:\s+\[[\[\s]*{re.escape(first)}", text)
+            assert result.inputs[parameter] in html
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil", "said"),
+    [
+        ("write_out_chat", lambda text: text[:-5] + "?" + text[-4:], "first differ at character"),
+        ("rolling_prefill", lambda y: (*y[:2], y[2] + 1), "first difference is at [2, 0, 0]"),
+    ],
+)
+def test_results_that_differ_only_near_the_end_are_shown_there(name, spoil, said):
+    right = LISTED[name].master.answers(name)[name]
+    right.__globals__["__name__"] = "__main__"
+    result = mark_in_process(LISTED[name], {name: lambda *x: spoil(right(*x))}, 0)
+    expected, yours = result.outputs.values()
+    assert expected != yours
+    assert said in result.difference
+
+
+def _value(rng, depth):
+    kind = rng.choice(["array", "text", "list", "dict"] if depth else ["array", "text"])
+    if kind == "array":
+        return np.full([rng.randint(1, 12) for _ in range(rng.randint(1, 3))], 0.25).tolist()
+    if kind == "text":
+        return "a line\n" * rng.randint(1, 40) + "."
+    items = [_value(rng, depth - 1) for _ in range(rng.randint(1, 5))]
+    return items if kind == "list" else {f"key {i}": item for i, item in enumerate(items)}
+
+
+def _spoilt(rng, value):
+    """`value` with a 777 in one place."""
+    if isinstance(value, str):
+        at = rng.randrange(len(value))
+        return f"{value[:at]}777{value[at:]}"
+    if isinstance(value, float):
+        return 777.0
+    key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
+    copy = value.copy()
+    copy[key] = _spoilt(rng, value[key])
+    return copy
+
+
+def test_the_one_wrong_item_of_any_result_is_in_sight():
+    rng = random.Random(0)
+    for _ in range(60):
+        right = _value(rng, depth=2)
+        (label, expected), (_, yours) = _side_by_side(right, _spoilt(rng, right), None).items()
+        assert ("777" in expected, "777" in yours) == (False, True)
+        assert max(expected.count("\n"), yours.count("\n")) < 6
+        assert eval(label.replace("Expected", "right")) != []  # the label is a true index
