@@ -5,6 +5,7 @@ from numpy.random import Generator
 
 from worked.core.arrays import Array
 from worked_grader import Checks, Group, Mistake
+from worked_grader.inputs import arrays, numbers, sizes
 
 
 def board(rng: Generator, size: int, height: int, width: int) -> Array:
@@ -29,6 +30,32 @@ def traces(rng: Generator, size: int) -> tuple[Array, int, int]:
     return rows, clues_end, pad
 
 
+def answers(rng: Generator, size: int) -> tuple[Array, Array]:
+    """The first board has two right moves. At the largest size, the last has none."""
+    boards, vocab = sorted(sizes(rng, size, 2))
+    targets = rng.random((boards, vocab)) < 0.4
+    targets[0] = rng.permutation(vocab) < 2
+    if size == 2:
+        targets[-1] = False
+    return numbers(rng, boards, vocab, top=4.0), targets
+
+
+def confident(rng: Generator, size: int) -> tuple[Array, Array]:
+    """A right and a wrong answer of each sign. At 50, p rounds to 1. At 800, exp overflows."""
+    logits, targets = answers(rng, size)
+    logits[:2, :2] += (50, 800, 3000)[size] * np.array([[1, -1], [1, -1]])
+    targets[:2, :2] = [[True, False], [False, True]]
+    return logits, targets
+
+
+def float16_answers(rng: Generator, size: int) -> tuple[Array, Array]:
+    """Two wrong answers on one board, whose losses add up to more than float16 holds."""
+    logits, targets = answers(rng, size)
+    logits[0, :2] = 1000 * rng.integers(35, 60, 2) * [1, -1]
+    targets[0, :2] = [False, True]
+    return logits.astype(np.float16), targets
+
+
 def search(rng: Generator, size: int, plans: list[str]) -> tuple[list[int], int]:
     """In a plan, x is a placement, each in a cell of its own; ( is a push and ) a pop."""
     s, plan = (4, 4, 6)[size], plans[rng.integers(len(plans))]
@@ -39,6 +66,26 @@ def search(rng: Generator, size: int, plans: list[str]) -> tuple[list[int], int]
 
 UNITS, TOKENS = "units-and-candidates", "a-puzzle-as-tokens"
 GUESSING, TRAINING = "guessing-and-taking-it-back", "training-on-traces"
+BINARY = "binary-cross-entropy"
+IF_YES, IF_NO = "np.logaddexp(0, -z)", "np.logaddexp(0, z)"
+CHOICE, TOTAL = "np.where(targets, if_yes, if_no)", "losses.sum(axis=1).mean()"
+SIGMOID, SOFTMAX = "1 / (1 + np.exp(-z))", "np.exp(z - np.logaddexp.reduce(z, axis=1)[:, None])"
+
+
+def from_probability(p: str) -> dict[str, str]:
+    """The edits that take both logarithms of the probability `p`."""
+    return {IF_YES: f"-np.log({p})", IF_NO: f"-np.log(1 - {p})"}
+
+
+def clipping(eps: str) -> Mistake:
+    return Mistake(
+        f"You keep p at least {eps} away from 0 and 1",
+        "Then a wrong logit of 50 costs the same as one of 3,000, and neither has a gradient. Get "
+        "each loss straight from its logit, with np.logaddexp.",
+        BINARY,
+        from_probability(f"np.clip({SIGMOID}, {eps}, 1 - {eps})"),
+    )
+
 
 CHECKS = {
     "clue_tokens": Checks(
@@ -133,6 +180,96 @@ CHECKS = {
                 {"targets != pad": "inputs != pad"},
             ),
         ],
+    ),
+    "binary_cross_entropy": Checks(
+        [
+            Group(
+                "Several boards",
+                answers,
+                examples=[
+                    (*arrays([[2, -1, 0], [-3, 1, 4]]), np.array([[1, 0, 1], [0, 0, 1]]) > 0)
+                ],
+            ),
+            Group("Logits far from zero", confident),
+            Group("Large logits in float16", float16_answers, draws=3, seeds=[104]),
+        ],
+        [
+            Mistake(
+                "You average over the vocabulary too",
+                "A board's loss is the sum over its tokens. The mean of all the entries, which is "
+                "PyTorch's default, is V times smaller.",
+                BINARY,
+                {TOTAL: "losses.mean()"},
+            ),
+            Mistake(
+                "You sum over the boards, and do not average",
+                "Then the loss, and its gradient, would grow with the batch size.",
+                BINARY,
+                {TOTAL: "losses.sum()"},
+            ),
+            Mistake(
+                "You sum over the boards, and average over the vocabulary",
+                "Each row is one board, so the sum runs along the last axis.",
+                BINARY,
+                {"axis=1": "axis=0"},
+            ),
+            Mistake(
+                "You count only the tokens whose target is yes",
+                "A model that says yes to every move would then have a loss of zero. A target of "
+                "no costs -log(1 - p).",
+                BINARY,
+                {CHOICE: "np.where(targets, if_yes, 0)"},
+            ),
+            Mistake(
+                "You swap the losses of yes and no",
+                "A large logit means yes. So a yes costs log(1 + exp(-z)), which is then small.",
+                BINARY,
+                {CHOICE: "np.where(targets, if_no, if_yes)"},
+            ),
+            Mistake(
+                "You leave out the minus sign",
+                "The logarithm of a probability is never above zero, and a loss is never below.",
+                BINARY,
+                {TOTAL: f"-{TOTAL}"},
+            ),
+            Mistake(
+                "You take a softmax over the tokens",
+                "Several moves can be right at once, so their probabilities need not add up to 1. "
+                "Each logit has a sigmoid of its own.",
+                BINARY,
+                from_probability(SOFTMAX),
+            ),
+            Mistake(
+                "You compute p, and then take logarithms",
+                "Far from zero, p rounds to exactly 0 or 1, and the logarithm of 0 is -inf. Get "
+                "each loss straight from its logit, with np.logaddexp.",
+                BINARY,
+                from_probability(SIGMOID),
+            ),
+            Mistake(
+                "You multiply the logarithm of a rounded p by the target",
+                "Far from zero, p rounds to exactly 0 or 1. One of the two logarithms is then "
+                "-inf, and 0 times -inf is nan. Get each loss from its logit, with np.logaddexp.",
+                BINARY,
+                from_probability(SIGMOID) | {CHOICE: "targets * if_yes + ~targets * if_no"},
+            ),
+            *map(clipping, ["1e-7", "1e-9", "1e-12", "1e-15"]),
+            Mistake(
+                "Your exponential overflows",
+                "log(1 + exp(z)) is the right formula, but exp(800) is inf even in float64. "
+                "np.logaddexp(0, z) gives the same number without computing exp(z).",
+                "softmax#overflow",
+                {IF_YES: "np.log(1 + np.exp(-z))", IF_NO: "np.log(1 + np.exp(z))"},
+            ),
+            Mistake(
+                "You add up the losses in float16",
+                "Its largest number is 65,504, so a board's sum overflows to inf. Convert the "
+                "logits to float64 first.",
+                "softmax#overflow",
+                {"logits.astype(float)": "logits"},
+            ),
+        ],
+        library=["binary_cross_entropy_with_logits", "sigmoid_binary_cross_entropy", "log_loss"],
     ),
     "final_board": Checks(
         [

@@ -34,6 +34,34 @@ def neurons(rng: Generator, size: int) -> tuple[Array, Array]:
     return activations, counts
 
 
+def detectors(rng: Generator, size: int) -> tuple[Array, Array]:
+    """Every column varies in both halves, and each fact has one neuron that is clearly best."""
+    n, width, k = (8, 9, 13)[size], 3 + size, 2 + size
+    while True:
+        activations, facts = abs(numbers(rng, n, width)), rng.random((n, k)) < 0.5
+        first, second = np.split(np.hstack([facts, activations]), [n // 2])
+        if np.ptp(first, axis=0).all() and np.ptp(second, axis=0).all():
+            ranked = np.sort(np.corrcoef(first.T)[:k, k:], axis=1)
+            if (ranked[:, -1] > np.maximum(ranked[:, -2], 0) + 0.05).all():
+                return activations, facts
+
+
+def silent_neurons(rng: Generator, size: int) -> tuple[Array, Array]:
+    """One neuron never fires, and the first fact's neuron fires only in the first half."""
+    activations, facts = detectors(rng, size)
+    half = len(facts) // 2
+    with_first_fact = np.corrcoef(facts[:half, 0], activations[:half].T)[0, 1:]
+    activations[half:, with_first_fact.argmax()] = 0
+    return np.insert(activations, rng.integers(3), 0, axis=1), facts
+
+
+def constant_facts(rng: Generator, size: int) -> tuple[Array, Array]:
+    """Two more facts: one is constant in the first half, and one in the second."""
+    activations, facts = detectors(rng, size)
+    first = np.arange(len(facts)) < len(facts) // 2
+    return activations, np.column_stack([facts[:, 0] & ~first, facts[:, 1] | ~first, facts])
+
+
 def parts(rng: Generator, size: int) -> tuple[Array, Array, Array]:
     k, d, vocab = sizes(rng, size, 3)
     return distinct(rng, k, d + 1), numbers(rng, d + 1), numbers(rng, d + 1, vocab)
@@ -52,6 +80,9 @@ HEADS, NEURONS, SHARES = (
     "naked-single-neurons",
     "sharing-out-a-logit",
 )
+CANDIDATES = "a-neuron-for-each-candidate"
+CHOICE, REPORT, ALL = "correlations(first)", "correlations(~first)", "correlations(np.arange(n))"
+UNGUARDED = "((f := facts[rows] - facts[rows].mean(axis=0)) / np.linalg.norm(f, axis=0))"
 MEAN = "reference[:, head].mean(axis=0)"
 IN_TURN = "for u in w:\n        x = x + u @ (y - x) * u\n    return x"
 
@@ -167,6 +198,97 @@ CHECKS = {
             ),
         ],
         library=["selectivity"],
+    ),
+    "candidate_neurons": Checks(
+        [
+            Group("Neurons and facts that vary", detectors, seeds=[0]),
+            Group(
+                "Neurons that never fire",
+                silent_neurons,
+                # The other neuron's correlation is below zero, so the silent one is chosen.
+                examples=[
+                    (*arrays([[1, 0], [3, 0], [2, 0], [1, 0]]), np.array([[1], [0], [1], [0]]) > 0)
+                ],
+            ),
+            Group("Facts that are constant in one half", constant_facts),
+        ],
+        [
+            Mistake(
+                "You report the correlation on the boards that you chose on",
+                "The highest of many correlations is partly luck, so it is too high. Measure it "
+                "again on the second half.",
+                CANDIDATES,
+                {REPORT: CHOICE},
+            ),
+            Mistake(
+                "You report the correlation on all the boards",
+                "That includes the boards that you chose on, where the neuron may have been "
+                "lucky. Use the second half alone.",
+                CANDIDATES,
+                {REPORT: ALL},
+            ),
+            Mistake(
+                "You choose the neuron on all the boards",
+                "Then the second half is not held out: it has helped to choose the neuron that it "
+                "is meant to test.",
+                CANDIDATES,
+                {CHOICE: ALL},
+            ),
+            Mistake(
+                "You choose the neuron on the second half",
+                "Choose on the first half, and keep that choice when you measure on the second.",
+                CANDIDATES,
+                {CHOICE: REPORT},
+            ),
+            Mistake(
+                "You choose by the absolute value of the correlation",
+                "A neuron with a correlation near -1 fires when the fact is false. We want one "
+                "that fires when it is true.",
+                CANDIDATES,
+                {CHOICE: f"abs({CHOICE})"},
+            ),
+            Mistake(
+                "You do not subtract the means",
+                "Activations and facts that are never below zero then look alike, even when they "
+                "are unrelated.",
+                CANDIDATES,
+                {"x - x.mean(axis=0)": "x"},
+            ),
+            Mistake(
+                "You compute a covariance, and not a correlation",
+                "It favours a neuron with large activations, whatever it detects. Divide each "
+                "centred column by its length.",
+                CANDIDATES,
+                {"np.linalg.norm(centred, axis=0)": "np.sqrt(len(x))"},
+            ),
+            Mistake(
+                "You divide by n in one place, and by n - 1 in another",
+                "The covariance and the standard deviations must use the same count. By default, "
+                "np.std divides by n, but np.cov and torch.std divide by n - 1.",
+                CANDIDATES,
+                {"np.linalg.norm(centred, axis=0)": "x.std(axis=0, ddof=1) * np.sqrt(len(x))"},
+            ),
+            Mistake(
+                "With an odd number of boards, you put the middle one in the first half",
+                "The first half has n // 2 boards, and the second has all the others.",
+                CANDIDATES,
+                {"n // 2": "n / 2"},
+            ),
+            Mistake(
+                "A constant column gives you nan",
+                "A neuron that never fires has length 0, and 0 / 0 is nan. argmax then chooses "
+                "that neuron for every fact. Make its correlations 0 before you choose.",
+                CANDIDATES,
+                {"np.where(varies, length, np.inf)": "length"},
+            ),
+            Mistake(
+                "A constant fact gives you nan",
+                "A rare candidate may never occur in one half. Treat its column as you treat a "
+                "neuron that never fires.",
+                CANDIDATES,
+                {"unit_columns(facts[rows])": UNGUARDED},
+            ),
+        ],
     ),
     "logit_shares": Checks(
         [

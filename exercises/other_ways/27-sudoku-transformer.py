@@ -1,6 +1,7 @@
 """Right answers in plain Python, with loops and lists, that share no code with the master's."""
 
 from itertools import product
+from math import exp, log1p
 
 
 def clue_tokens(board):
@@ -26,6 +27,13 @@ def pencil_marks(board, height, width):
 def counted_targets(traces, clues_end, pad):
     rows = [list(row) for row in traces]
     return [[bool(clues_end in r[:i] and r[i] != pad) for i in range(1, len(r))] for r in rows]
+
+
+def binary_cross_entropy(logits, targets):
+    total = 0.0
+    for z, y in zip(logits.ravel().tolist(), targets.ravel().tolist(), strict=True):
+        total += max(z, 0) - z * y + log1p(exp(-abs(z)))
+    return total / len(logits)
 
 
 def final_board(tokens, s):

@@ -1,6 +1,6 @@
 """Right answers in plain Python, with loops and lists, that share no code with the master's."""
 
-from statistics import fmean, pstdev
+from statistics import correlation, fmean, pstdev
 
 
 def ablate_head(heads, head, reference):
@@ -20,6 +20,20 @@ def selectivity_gap(activations, counts):
         return fmean(groups.pop(1)) - max(map(fmean, groups.values()))
 
     return [gap(values) for values in activations.T]
+
+
+def candidate_neurons(activations, facts):
+    def fit(a, b):
+        return correlation(a, b) if len(set(a)) > 1 and len(set(b)) > 1 else 0.0
+
+    half, neurons = len(facts) // 2, activations.T.tolist()
+    chosen, held_out = [], []
+    for fact in facts.T.tolist():
+        fits = [fit(fact[:half], neuron[:half]) for neuron in neurons]
+        best = fits.index(max(fits))
+        chosen.append(best)
+        held_out.append(fit(fact[half:], neurons[best][half:]))
+    return chosen, held_out
 
 
 def logit_shares(parts, gamma, W):

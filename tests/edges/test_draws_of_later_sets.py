@@ -75,6 +75,27 @@ def is_past_each_limit_with_each_sign(log_p, log_old, advantage, mask, limit):
     return len(set(zip(moves[past] > 0, signs[past], strict=True))) == 4
 
 
+def has_each_confident_answer(logits, targets):
+    far = abs(logits) > 750
+    return len(set(zip(logits[far] > 0, targets[far], strict=True))) == 4
+
+
+def has_a_sum_beyond_float16(logits, targets):
+    wrong = np.where((logits > 0) != targets, abs(logits), 0)
+    return logits.dtype == np.float16 and wrong.sum(axis=1, dtype=float).max() > 65520
+
+
+def has_a_constant_fact_in_each_half(facts):
+    halves = np.split(facts, [len(facts) // 2])
+    return all((half == half[0]).all(axis=0).any() for half in halves)
+
+
+def chooses_a_neuron_that_falls_silent(activations, facts):
+    chosen, _ = EXERCISES["candidate_neurons"].answer(activations, facts)
+    first, second = np.split(activations[:, chosen], [len(facts) // 2])
+    return (first.any(axis=0) & ~second.any(axis=0)).any()
+
+
 # The exercise, the start of a group's title, and a test of the arguments that it names.
 EDGES = [
     ("pair_count", "One id twice", has_overlap),
@@ -129,6 +150,13 @@ EDGES = [
     ("dpo_loss", "Margins", has_both_signs_of_gap),
     ("group_advantages", "Equal rewards", has_equal_rewards_and_a_lone_reply),
     ("clipped_grpo", "Ratios beyond", is_past_each_limit_with_each_sign),
+    ("binary_cross_entropy", "Several", lambda targets: {0, 2} <= set(targets.sum(axis=1))),
+    ("binary_cross_entropy", "Logits far", has_each_confident_answer),
+    ("binary_cross_entropy", "Large logits", has_a_sum_beyond_float16),
+    ("candidate_neurons", "Neurons and facts", lambda facts: len(facts) % 2),
+    ("candidate_neurons", "Neurons that", lambda activations: not activations.any(axis=0).all()),
+    ("candidate_neurons", "Neurons that", chooses_a_neuron_that_falls_silent),
+    ("candidate_neurons", "Facts that", has_a_constant_fact_in_each_half),
 ]
 
 

@@ -5,6 +5,7 @@ import statistics
 
 import numpy as np
 import pytest
+from scipy import special, stats
 
 from tests.edges.floats import assert_close, every_float, every_seed, normal
 
@@ -16,6 +17,23 @@ def test_the_loss_of_a_confident_wrong_answer_is_finite(lesson, z, dtype):
     logits, y = np.array([z, -z, z, -z], dtype), np.array([False, True, True, False])
     if_right = math.log1p(math.exp(-z))
     assert_close(loss(logits, y), 2 * (z + if_right) + 2 * if_right, dtype)
+
+
+@every_seed
+@every_float
+@pytest.mark.parametrize("scale", [1, 40, 3000])
+def test_the_binary_cross_entropy_of_a_whole_vocabulary(solutions, scale, dtype, seed):
+    rng = np.random.default_rng(seed)
+    logits, targets = normal(rng, dtype, 5, 734, scale=scale), rng.random((5, 734)) < 0.01
+    signed = np.where(targets, logits, -logits).astype(float)
+    expected = -math.fsum(special.log_expit(signed).flat) / 5
+    found = solutions("sudoku-transformer").binary_cross_entropy(logits, targets)
+    assert found == pytest.approx(expected)
+
+
+def test_a_masked_move_adds_nothing_to_the_binary_cross_entropy(solutions):
+    loss = solutions("sudoku-transformer").binary_cross_entropy
+    assert loss(np.array([[0, -np.inf]]), np.array([[True, False]])) == pytest.approx(math.log(2))
 
 
 @pytest.mark.filterwarnings("ignore:overflow")  # the exponential is inf, and the result rightly 0
@@ -79,6 +97,32 @@ def test_a_neuron_that_never_changes_correlates_with_nothing(lesson, dtype, seed
     expected = statistics.correlation(facts[:, 0].tolist(), neurons[:, 0].tolist())
     found = lesson("circuits", "correlations")(facts, neurons)
     np.testing.assert_allclose(found, [[expected, 0, 0]], atol=1e-6)
+
+
+@every_seed
+@every_float
+@pytest.mark.parametrize("scale", [1e-4, 1, 3000])
+def test_planted_candidate_neurons_are_found_at_any_scale(solutions, scale, dtype, seed):
+    rng = np.random.default_rng(seed)
+    facts, planted = rng.random((401, 3)) < 0.3, 2 + rng.permutation(18)[:3]
+    inputs = rng.normal(size=(401, 20))
+    inputs[:, planted] += 3 * facts
+    activations = (scale * np.maximum(inputs, 0)).astype(dtype)
+    activations[:, 0], activations[:, 1] = 0, 0.9
+    expected = stats.pearsonr(1.0 * facts[200:], activations[200:, planted].astype(float))
+    chosen, held_out = solutions("circuits").candidate_neurons(activations, facts)
+    assert chosen.tolist() == planted.tolist()
+    np.testing.assert_allclose(held_out, expected.statistic)
+
+
+@every_seed
+@every_float
+def test_constant_neurons_tie_at_exactly_zero(solutions, dtype, seed):
+    facts = np.random.default_rng(seed).random((501, 8)) < 0.5
+    facts[:, 0], facts[:, 1] = False, True
+    activations = np.tile(np.array([0, 0.9, 0.1, 300.7], dtype), (501, 1))
+    chosen, held_out = solutions("circuits").candidate_neurons(activations, facts)
+    assert chosen.tolist() == held_out.tolist() == [0] * 8
 
 
 @every_seed

@@ -41,6 +41,7 @@ WHOLE = [
     ("pass_at_k", lambda n, c, k: stats.hypergeom.sf(0, n, c, k)),
     ("paired_interval", lambda new, old, t: stats.ttest_1samp(new - old, 0).confidence_interval()),
     ("cross_entropy", lambda z, t: optax.softmax_cross_entropy_with_integer_labels(z[0], t[0])),
+    ("binary_cross_entropy", lambda z, y: optax.sigmoid_binary_cross_entropy(z, y).sum(1).mean()),
     ("clip_gradients", lambda grads, limit: optax.clip_by_global_norm(limit)),
     ("attention", lambda *_: jax.nn.dot_product_attention(*np.ones((3, 1, 1, 1)))),
 ]
