@@ -50,7 +50,7 @@ sphinx:
       - tools.site.search_index
     include_patterns: ["book/*.md", "book/*.ipynb", "exercises/*.ipynb", docs/own-model.md]
     html_static_path: [book/_static]
-    html_css_files: [course.css, page.css, lesson.css, playground.css, paper.css]
+    html_css_files: [course.css, page.css, lesson.css, progress.css, playground.css, paper.css]
     html_scaled_image_link: false
     myst_heading_anchors: 3
     nb_merge_streams: true

@@ -3,7 +3,7 @@
 import re
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from functools import cache
 from types import FrameType
@@ -31,6 +31,16 @@ def is_of_the_course(namespace: dict[str, Any]) -> bool:
 
 def from_library(function: object) -> bool:
     return _is_library(str(getattr(function, "__module__", "")))
+
+
+def remember_functions(
+    namespace: dict[str, Any], functions: dict[str, Any], exercises: Container[str]
+) -> None:
+    """A trial such as `top_p = 0.9`, or `from worked import top_p`, must not erase an answer."""
+    for name, value in list(namespace.items()):
+        answered = name in exercises and name in functions
+        if callable(value) and not (answered and from_library(value)):
+            functions[name] = value
 
 
 @cache

@@ -14,9 +14,13 @@ from tools.build import build
 from tools.checks.site_checks import PHONE, faults_in_place
 from tools.checks.student import (
     PATIENCE,
+    badge,
     check,
+    code_in,
+    download,
     exercise,
     lesson_status,
+    open_file,
     press,
     run_here,
     shown,
@@ -59,30 +63,6 @@ def saved(page, name="softmax"):
     return json.loads(page.evaluate("key => localStorage[key]", f"worked-transformer/{SET}/{name}"))
 
 
-def code_in(page, name):
-    return exercise(page, name).get_by_role("textbox").first
-
-
-def badge(page, name):
-    return exercise(page, name).locator(".wp-badge")
-
-
-def download(page, folder):
-    with page.expect_download() as started:
-        page.get_by_role("button", name="Download", exact=True).click()
-    started.value.save_as(path := folder / started.value.suggested_filename)
-    return path
-
-
-def open_file(page, name, data):
-    with page.expect_file_chooser() as chooser:
-        page.get_by_role("button", name="Open", exact=True).click()
-    chooser.value.set_files({"name": name, "mimeType": "text/plain", "buffer": data})
-    status = page.locator(".wp-set .wp-status")
-    expect(status).to_contain_text(name)
-    return status.inner_text()
-
-
 def check_all(page):
     page.get_by_role("button", name="Check all").click()
     expect(page.locator(".wp-panel:has(.wp-score) .wp-status")).to_be_empty()
@@ -98,7 +78,7 @@ def test_every_stub_gets_zero_and_every_solution_full_marks(page, name):
     assert page.get_by_text(": not attempted").count() == len(most)
     for one in master.points:
         place = exercise(page, one)
-        assert place.locator("summary").last.text_content() == "Worked solution"
+        assert place.locator("summary:visible").last.text_content() == "Worked solution"
         assert place.locator("[data-solution]:not([open]) > p").first.text_content()
         write(place, place.locator("[data-solution] pre").first.text_content())
     assert check_all(page) == [f"{words.split()[0]} of {words}" for words in most]
@@ -203,7 +183,7 @@ def test_a_notebook_from_colab_is_opened_with_its_helpers_and_that_can_be_undone
     mine = download(warm, tmp_path).read_bytes()
     assert "no answer that is not here" in open_file(warm, "mine.ipynb", mine)
     exercise(warm, "softmax").get_by_role("button", name="Undo open").click()
-    assert saved(warm)["source"] == NAIVE
+    assert saved(warm)["text"] == NAIVE
 
 
 @pytest.mark.parametrize(
@@ -236,9 +216,9 @@ def test_two_tabs_share_answers_and_a_reset_can_be_undone_after_a_reload(page):
     page.reload()
     write(exercise(page, "softmax"), "# a second try")
     exercise(page, "softmax").get_by_role("button", name="Undo reset").click()
-    assert saved(page)["source"] == NAIVE
+    assert saved(page)["text"] == NAIVE
     exercise(page, "softmax").get_by_role("button", name="Redo").click()
-    assert saved(page)["source"] == "# a second try"
+    assert saved(page)["text"] == "# a second try"
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)
@@ -266,7 +246,7 @@ REFUSE = """Object.defineProperty(window, 'localStorage',
     [
         (FILL, "storage is full"),
         (REFUSE, "does not let the site store"),
-        (f"localStorage['{KEY}'] = '{{\"version\": 2}}'", "A newer release"),
+        (f"localStorage['{KEY}'] = '{{\"version\": 3}}'", "A newer release"),
     ],
     ids=["full", "refused", "newer"],
 )
@@ -287,7 +267,7 @@ def test_a_damaged_answer_is_reported_and_set_aside(page):
     page.goto(f"exercises/{SET}.html")
     expect(exercise(page, "softmax").get_by_role("alert")).to_contain_text("damaged")
     write(exercise(page, "softmax"), NAIVE)
-    assert saved(page)["source"] == NAIVE
+    assert saved(page)["text"] == NAIVE
     assert page.evaluate("key => localStorage[key + '/damaged']", KEY) == '{"version": 1, "sou'
 
 

@@ -6,10 +6,9 @@ As with the other samples, add a file for a new version, and never write an old 
 import json
 import sys
 
-from tools.site_checks import chromium, find_chromium, served
-from tools.student import check, exercise, write
-
 from tools import ROOT
+from tools.checks.site_checks import chromium, find_chromium, served
+from tools.checks.student import check, exercise, write
 
 ANSWERS = {
     "softmax_row": "def softmax_row(z):\n    return np.exp(z) / np.exp(z).sum()",

@@ -1,6 +1,8 @@
 """A student at the built site, for the tests, the benchmark and the README's picture."""
 
 import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Locator, Page
 
@@ -12,6 +14,14 @@ PATIENCE = 120_000  # ms. How long things take is for the benchmark to say
 
 def exercise(page: Page, name: str) -> Locator:
     return page.locator(f'[data-exercise="{name}"]')
+
+
+def code_in(page: Page, name: str) -> Locator:
+    return exercise(page, name).get_by_role("textbox").first
+
+
+def badge(page: Page, name: str) -> Locator:
+    return exercise(page, name).locator(".wp-badge")
 
 
 def write(place: Locator, source: str, editor: int = 0) -> None:
@@ -47,6 +57,26 @@ def run_here(page: Page, lesson: str) -> str:
 
 def lesson_status(page: Page) -> str:
     return page.locator('.wp-bar[data-busy="false"] .wp-status').inner_text(timeout=5 * PATIENCE)
+
+
+def download(page: Page, folder: Path, button: str = "Download") -> Path:
+    with page.expect_download() as started:
+        page.get_by_role("button", name=button, exact=True).click()
+    started.value.save_as(path := folder / started.value.suggested_filename)
+    return path
+
+
+def open_file(page: Page, name: str, data: bytes, button: str = "Open") -> str:
+    """Give a file to that button, and return what the page then says."""
+    control = page.get_by_role("button", name=button, exact=True)
+    with page.expect_file_chooser() as chooser:
+        control.click()
+    status = page.locator(".wp-panel").filter(has=control).locator(".wp-status")
+    status.evaluate("line => line.replaceChildren()")  # it may name the same file already
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, name)).write_bytes(data)
+        chooser.value.set_files(path)
+        return status.filter(has_text=name).inner_text(timeout=PATIENCE)
 
 
 def replies(page: Page) -> list[str]:

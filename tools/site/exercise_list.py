@@ -1,5 +1,6 @@
 """What the masters say about each exercise, and the table of them all."""
 
+import hashlib
 import re
 from dataclasses import dataclass
 from html import escape
@@ -23,6 +24,7 @@ class Entry:
     interview: bool
     solution: str  # without its docstring, which the stub has
     why: str  # Markdown
+    checks: str  # a digest of what marks its set. A saved mark counts only while that is the same
 
     @property
     def topic(self) -> str:
@@ -34,9 +36,17 @@ def _without_docstring(answer: str) -> str:
     return re.sub(r'(?s)\n *""".*?"""|\n *### \w+ SOLUTION', "", answer)
 
 
+def _digest(path: Path) -> str:
+    master = read_master(path)
+    hashed = hashlib.sha256(repr((master.code, master.points)).encode())
+    for checks in (path.parents[1] / "checks").glob(f"{path.stem}.py"):
+        hashed.update(checks.read_text(encoding="utf-8").encode())
+    return hashed.hexdigest()[:12]
+
+
 def entries(path: Path) -> list[Entry]:
     """The exercises of one master."""
-    titles = read_master(path).titles
+    titles, checks = read_master(path).titles, _digest(path)
     notebook = nbformat.read(path, as_version=4)
     found = []
     for cell in filter(is_answer, notebook.cells):
@@ -53,6 +63,7 @@ def entries(path: Path) -> list[Entry]:
             interview=bool(notes.get("interview")),
             solution=_without_docstring(cell.source),
             why=notes.get("why", ""),
+            checks=checks,
         )
         found.append(entry)
     return found
@@ -67,6 +78,7 @@ def _choice(label: str, name: str, options: dict[str, str]) -> str:
 def _row(page: str, entry: Entry) -> str:
     facts = {"set": page, "exercise": entry.name, "level": entry.level, "minutes": entry.minutes}
     facts |= {"points": entry.points, "interview": str(entry.interview).lower()}
+    facts["checks"] = entry.checks
     data = " ".join(f'data-{key}="{value}"' for key, value in facts.items())
     title = escape(entry.topic.replace("`", ""))
     link = f'<a href="../exercises/{page}.html#{entry.name}">{title}</a>'

@@ -107,7 +107,8 @@ def _describe_set(
             node["classes"].append("wp-score-cell")
         elif "Grader(" in cell.source or cell.metadata.get("nbgrader", {}).get("grade"):
             node["classes"].append("wp-check-cell")
-    return {"kind": "set", "name": name, "code": code, "notebook": notebook}
+    checks = listed[0].checks
+    return {"kind": "set", "name": name, "code": code, "checks": checks, "notebook": notebook}
 
 
 def _scripts(app: Sphinx, page: str, description: dict[str, Any]) -> str:

@@ -38,6 +38,11 @@ export const plural = (count: number, noun: string) => `${count} ${noun}${count 
 export const outOf = (points: number, most: number) =>
   `${Number(points.toFixed(2))} of ${plural(most, "point")}`;
 
+export const listed = (names: string[]) => new Intl.ListFormat("en-GB").format(names);
+
+export const dateAndTime = (time: number) =>
+  new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+
 export const wordsOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
 /** Only the grader's reports and a lesson's pictures arrive as "html". All else stays text. */

@@ -1,7 +1,9 @@
 /** The list of all exercises: the student's progress, and the filters. */
 
 import { find, outOf, plural } from "./dom";
-import { load, standing, watch } from "./saved";
+import { standing } from "./marks";
+import { progressPanel } from "./storage/panel";
+import { listen, read, withoutNumber } from "./storage/store";
 
 export function setUp(): void {
   const form = find<HTMLFormElement>(".wp-filters");
@@ -31,28 +33,39 @@ export function setUp(): void {
     const most = sum(shown, (row) => Number(row.dataset.points));
     const minutes = sum(shown, (row) => Number(row.dataset.minutes));
     const time = minutes < 120 ? `${minutes} minutes` : `${Math.round(minutes / 60)} hours`;
+    const stale = sum(shown, (row) => Number(row.dataset.state === "stale"));
+    const again = stale
+      ? `. Not counted: ${plural(stale, "mark")} out of date. Opening a set checks its marks again.`
+      : "";
     find(".wp-summary").textContent = shown.length
-      ? `${solved} of ${plural(shown.length, "exercise")} solved · ${outOf(points, most)} · about ${time} in all`
+      ? `${solved} of ${plural(shown.length, "exercise")} solved · ${outOf(points, most)} · about ${time} in all${again}`
       : "No exercise matches.";
     Object.assign(find("progress", form), { max: most || 1, value: points });
   }
 
-  for (const row of rows) {
-    const { set = "", exercise = "", points } = row.dataset;
-    const show = () => {
-      const { state, share } = standing(load(set, exercise).saved);
-      const part = outOf(share * Number(points), Number(points)).replace(/ points?$/, "");
-      const words = { new: "", started: "Started", wrong: part, right: "✓ Solved" };
-      row.dataset.state = state;
-      find(".wp-badge", row).textContent = words[state];
-      shares.set(row, share);
+  function show(row: HTMLElement): void {
+    const { set = "", exercise, points, checks } = row.dataset;
+    const { state, share } = standing(set, read(`${set}/${exercise}`).entry, checks);
+    const part = outOf(share * Number(points), Number(points)).replace(/ points?$/, "");
+    const words = {
+      new: "",
+      started: "Started",
+      stale: "Out of date",
+      wrong: part,
+      right: "✓ Solved",
     };
-    show();
-    watch(set, exercise, () => {
-      show();
-      filter();
-    });
+    row.dataset.state = state;
+    find(".wp-badge", row).textContent = words[state];
+    shares.set(row, share);
   }
+  rows.forEach(show);
+  listen((id) => {
+    const isInItsSet = (row: HTMLElement) =>
+      id === null || withoutNumber(id).startsWith(withoutNumber(`${row.dataset.set}/`));
+    rows.filter(isInItsSet).forEach(show);
+    filter();
+  });
+  form.before(progressPanel());
   // A link can ask for the interview exercises: practice.html?interview
   if (new URLSearchParams(location.search).has("interview"))
     find<HTMLInputElement>("[name=interview]", form).checked = true;

@@ -3,13 +3,18 @@
 export type Request =
   | { do: "begin"; answer?: { set: string; name: string; seed: number; failingCase?: number } }
   | { do: "run"; label: string; source: string }
-  | { do: "check"; ran: boolean }
+  | { do: "call"; source: string; lend: boolean }
+  | { do: "retry"; how: Try; code: { label: string; source: string }[]; skip: string[] }
+  | { do: "check"; ran: boolean; explain: boolean; beat?: number; stopped?: string }
   | { do: "open"; set: string; file: ArrayBuffer }
   | { do: "lesson.rewind"; to: number; stand_ins: Record<string, string>; chosen: boolean }
   | { do: "lesson.run"; source: string; slow: string[]; fits: boolean }
   | { do: "playground.load"; stage: string; file: ArrayBuffer }
   | ({ do: "playground.prompt"; stage: string; messages: Message[]; seed: number } & Setup)
   | { do: "playground.token" };
+
+/** The ways to run a whole notebook. */
+export type Try = "whole" | "statements";
 
 export interface Message {
   role: "user" | "assistant";
@@ -73,6 +78,13 @@ export interface Reply {
   /** After "check". */
   points?: number;
   failing?: { case: number; call: string };
+  /** The answer's code, if calling it had to be stopped. */
+  stopped?: string;
+  /** After "check" or "call": the earlier exercises that it uses, and if they were the course's. */
+  earlier?: string[];
+  lent?: boolean;
+  /** After "retry": code that had to be stopped. */
+  culprit?: string;
   /** After "open". */
   answers?: Record<string, string>;
   leftOut?: number;

@@ -7,6 +7,7 @@ from worked.parts import PARTS, PartError
 from worked_grader.catalogue import load_set
 from worked_grader.grader import SECONDS
 from worked_grader.page import cells
+from worked_grader.page.opening import as_python
 
 YOURS = "yours"
 
@@ -65,7 +66,7 @@ class Answers:
         if source in self._never_ending:
             return "It had to be stopped before, and has not changed."
         self._starting(name)
-        reply = cells.run(source, f"answer {name}", namespace, SECONDS, pictures=False)
+        reply = cells.run(as_python(source), f"answer {name}", namespace, SECONDS, pictures=False)
         if reply["status"] == "stopped":
             self._never_ending.add(source)
         return "" if reply["status"] == "ok" else str(reply["outputs"][-1]["value"])

@@ -3,6 +3,7 @@
 import ast
 import re
 import symtable
+from textwrap import dedent
 
 from worked.errors import InputError
 from worked_grader.catalogue import load_set, set_names
@@ -12,9 +13,10 @@ from worked_grader.exercise import ExerciseSet
 _GRADER = re.compile(r"\bGrader\(|^\s*grader\.(check|score)\(", re.MULTILINE)
 
 
-def _python(source: str) -> str:
-    """The source, with Jupyter's % and ! lines as comments if that is what makes it Python."""
-    for text in (source, re.sub(r"(?m)^(?=[%!])", "# ", source)):
+def as_python(source: str) -> str:
+    """The source, with % and ! lines as comments and no indent, if that is what makes it Python."""
+    commented = re.sub(r"(?m)^(?=[%!])", "# ", source)
+    for text in (source, commented, dedent(commented)):
         if _names(text):
             return text
     return source
@@ -70,13 +72,13 @@ def answers_in(data: bytes, chosen: ExerciseSet) -> tuple[dict[str, str], int]:
         (cell.number, part, names)
         for cell in cells
         if cell not in homes.values() and not cell.source.startswith("# Set-up:")
-        for part in _statements(_python(cell.source))
+        for part in _statements(as_python(cell.source))
         if part not in given and not _GRADER.search(part) and "worked_grader" not in part
         if (names := _names(part))
     ]
     answers, used = {}, set[int]()
     for name, cell in homes.items():
-        source = _python(cell.source)
+        source = as_python(cell.source)
         bound, read = _names(source) or (set(), set())
         wanted, taken = read - bound - chosen.exercises.keys(), set[int]()
         while more := {i for i, (*_, (b, _)) in enumerate(spare) if b & wanted} - taken - used:

@@ -10,18 +10,22 @@ from typing import TYPE_CHECKING, Any
 
 from worked.errors import InputError
 from worked_grader import feedback, marking
-from worked_grader.calls import still_running
+from worked_grader.calls import lending_answers, still_running
 from worked_grader.catalogue import load_set
 from worked_grader.exercise import Exercise
 from worked_grader.grader import SECONDS, Grader, diagnosed, mark_in_process
 from worked_grader.page import cells
 from worked_grader.page.lessons.lesson import Lesson
+from worked_grader.page.opening import answers_in, as_python
+from worked_grader.page.surroundings import earlier_called, import_as_set_up
+from worked_grader.sources import source_of
 
 if TYPE_CHECKING:
     from worked_grader.page.playground import Playground
 
 LESSON_SECONDS = 120.0  # for one cell. There is no BLAS here, and a lesson may run a whole model
 SITE = "./.."  # from a page in exercises/
+NO_MAGICS = "The page leaves out lines that begin with % or !."
 CRASHED = "crashed Python, as it can by running out of memory or by recursing too deeply"
 
 
@@ -76,6 +80,7 @@ class Session:
         if answer:
             self._exercise = load_set(answer["set"]).exercises[answer["name"]]
             self._seed = answer["seed"]
+            import_as_set_up(self._exercise, self._namespace)
             grader = Grader(answer["set"], self._namespace, seed=self._seed)
             if (case := answer.get("failingCase")) is not None:
                 grader.failing_input = self._exercise.cases(self._seed)[case].arguments
@@ -84,18 +89,60 @@ class Session:
 
     def run(self, label: str, source: str) -> dict[str, Any]:
         self._last_words(cells.stopped)
-        return cells.run(source, label, self._namespace, self._seconds, not self._exercise)
+        python = as_python(source) if self._exercise else source  # the grader's IPython takes more
+        reply = cells.run(python, label, self._namespace, self._seconds, not self._exercise)
+        if python.count("#") > source.count("#"):
+            reply["outputs"].insert(0, {"kind": "text", "value": NO_MAGICS})
+        return reply
 
-    def check(self, ran: bool) -> dict[str, Any]:
-        """Mark the answer, whose cell `ran` to its end or did not."""
+    def call(self, source: str, lend: bool) -> dict[str, Any]:
+        """Run a student's own call. With `lend`, the earlier answers are the course's."""
+        assert (exercise := self._exercise)
+        whose = {"earlier": earlier_called(exercise, self._namespace), "lent": lend}
+        with lending_answers(exercise, self._namespace, lend):
+            return self.run("your call", source) | whose
+
+    def retry(self, how: str, code: list[dict[str, str]], skip: list[str]) -> dict[str, Any]:
+        """Run the whole notebook, less `skip`. The reply names any code that has to be stopped."""
+        from worked_grader.page.retries import Culprit, Retry  # few answers need it
+
+        assert self._exercise
+        retry = Retry(self._namespace, skip, self._last_words)
+        try:
+            if how == "whole":
+                retry.whole(code)
+            else:
+                retry.by_statement(code, load_set(self._exercise.lesson))
+        except Culprit as culprit:
+            return culprit.reply
+        return {"status": "ok", "outputs": []}
+
+    def check(
+        self, ran: bool, explain: bool = True, beat: float = -1, stopped: str | None = None
+    ) -> dict[str, Any]:
+        """Mark the answer, whose cell `ran` to its end or did not.
+
+        After a retry, only a result with more points than `beat` is reported, and the code that
+        an earlier check `stopped` is not called again.
+        """
         assert (exercise := self._exercise)
         if not ran and exercise.name not in self._namespace:
             note = f"The code above stopped before it had defined {exercise.name}."
             return self._report(marking.no_marks(exercise, "did not run", note))
+        if self._code() == stopped:
+            return {"status": "ok", "outputs": []}
         self._last_words(lambda cause: self._report(marking.stopped(exercise, cause)))
         result = mark_in_process(exercise, self._namespace, self._seed)
-        self._last_words(lambda _: self._report(result))  # the marks stand, with no diagnosis
-        return self._report(diagnosed(result, exercise, self._namespace, self._seed))
+        if result.points <= beat:
+            return {"status": "ok", "outputs": []}
+        if explain:
+            self._last_words(lambda _: self._report(result))  # the marks stand, with no diagnosis
+            return self._report(diagnosed(result, exercise, self._namespace, self._seed))
+        return self._report(result)
+
+    def _code(self) -> str:
+        assert (exercise := self._exercise)
+        return source_of(exercise.name, self._namespace, without=exercise.earlier)
 
     def _report(self, result: marking.Result) -> dict[str, Any]:
         points = f"<p><b>{feedback.out_of(result.points, result.max_points)}</b></p>"
@@ -104,6 +151,12 @@ class Session:
             "outputs": [{"kind": "html", "value": feedback.as_html(result, SITE) + points}],
             "points": result.points,
         }
+        if result.status == "stopped":
+            reply["stopped"] = self._code()
+        # A set whose solutions are withheld has none to lend, and its report says what it used.
+        if self._exercise and self._exercise.has_solution and result.groups:
+            reply["earlier"] = earlier_called(self._exercise, self._namespace)
+            reply["lent"] = result.lent
         if result.case is not None:
             names = ", ".join(result.shapes)
             unpack = f"{names} = grader.failing_input" + "[0]" * (len(result.shapes) == 1)
@@ -114,8 +167,6 @@ class Session:
         return reply
 
     def open(self, set: str, path: str) -> dict[str, Any]:
-        from worked_grader.page.opening import answers_in  # few visits need it
-
         try:
             answers, left_out = answers_in(Path(path).read_bytes(), load_set(set))
         except InputError as error:

@@ -1,8 +1,9 @@
 /** Whose code runs each part of the model: the course's, the student's, or a known mistake. */
 
 import { announcer, button, make, plural } from "../dom";
+import { type State, standing } from "../marks";
 import type { Setup } from "../protocol";
-import { load, type Standing, standing, watch } from "../saved";
+import { listen, read } from "../storage/store";
 import type { Reply } from "./reply";
 
 export interface Part {
@@ -17,9 +18,10 @@ export interface Part {
   mistakes: string[];
 }
 
-const YOURS: Record<Standing, string> = {
+const YOURS: Record<State, string> = {
   new: "Yours (not written)",
   started: "Yours (not checked)",
+  stale: "Yours (out of date)",
   wrong: "Yours (not passed)",
   right: "Yours ✓",
 };
@@ -30,7 +32,7 @@ const linkTo = (part: Part, words: string) =>
 class Switch {
   readonly element: HTMLElement;
   readonly select: HTMLSelectElement;
-  state: Standing = "new";
+  state: State = "new";
   private readonly yours = new Option("", "yours");
 
   constructor(
@@ -53,7 +55,7 @@ class Switch {
 
   /** Look at the saved answer. One that has just passed is switched in, and out if it changes. */
   read(): void {
-    const { state } = standing(load(this.part.page, this.part.name).saved);
+    const { state } = standing(this.part.page, read(`${this.part.page}/${this.part.name}`).entry);
     const passedOrLost = (state === "right") !== (this.state === "right");
     if (passedOrLost || (state === "new" && this.yours.selected))
       this.select.value = state === "right" ? "yours" : "course";
@@ -84,14 +86,13 @@ export class Parts {
     private readonly changed: () => void,
   ) {
     this.switches = parts.map((part) => new Switch(part, () => this.update()));
-    for (const one of this.switches) {
-      watch(one.part.page, one.part.name, () => {
-        const before = one.select.value;
-        one.read();
-        if (one.select.value === before) this.show();
-        else this.update();
-      });
-    }
+    listen(() => {
+      const choices = () => this.switches.map((one) => one.select.value).join();
+      const before = choices();
+      for (const one of this.switches) one.read();
+      if (choices() === before) this.show();
+      else this.update();
+    });
     this.meter.ariaLabel = "The parts that are yours";
     const head = make("div", "pg-row", this.total, this.meter, this.reset);
     const list = make("ul", "pg-parts", ...this.switches.map((one) => one.element));
@@ -106,9 +107,9 @@ export class Parts {
       if (select.value !== "yours") continue;
       const answers = saved[part.set] ?? {};
       for (const name of [...part.earlier, part.name]) {
-        const work = load(part.page, name).saved;
-        const passed = standing(work).state === "right";
-        if (work.source !== null) answers[name] = { source: work.source, passed };
+        const { entry } = read(`${part.page}/${name}`);
+        const passed = standing(part.page, entry).state === "right";
+        if (entry.text !== null) answers[name] = { source: entry.text, passed };
       }
       saved[part.set] = answers;
       if (part.name in answers) choices[part.name] = "yours";

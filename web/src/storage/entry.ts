@@ -6,11 +6,19 @@ const REASONS = ["reset", "open", "undo", "choice", "import", "tab"] as const;
 /** What took the place of an earlier version. */
 export type Reason = (typeof REASONS)[number];
 
+/** It counts only while all that it rests on is unchanged: see marks.ts. */
 export interface Mark {
   points: number;
   most: number;
-  /** A digest of all that was marked. Version 1 had none. */
-  basis: string | null;
+  at: number;
+  /** The answer that earned it. */
+  source: string | null;
+  /** The other answers that could affect it, as they were. */
+  uses: Record<string, string | null>;
+  /** The answers that could not, because each only defined a function that was not used. */
+  beside: string[];
+  /** A digest of the set's solutions and checks. Version 1 had none. */
+  checks: string | null;
 }
 
 export interface Version {
@@ -40,18 +48,23 @@ export function replaced(entry: Entry, { text, at, mark }: Version, by: Reason):
   return { text, at, mark, earlier: [former, ...others] };
 }
 
+const laterMark = (one: Mark | null, other: Mark | null) =>
+  other && (!one || other.at > one.at) ? other : one;
+
 /** Every version of both. The later work is shown, and a blank never takes the place of work. */
 export function merged(here: Entry, other: Entry, by: Reason): Entry {
-  const otherIsShown = other.text !== null && (here.text === null || other.at > here.at);
-  let entry = otherIsShown ? replaced(here, other, by) : here;
-  if (here.text === other.text) {
-    const [first, second] = otherIsShown ? [other, here] : [here, other];
-    entry = { ...here, at: first.at, mark: first.mark ?? second.mark };
-  }
-  const earlier = [...entry.earlier];
+  let entry = here;
+  if (other.text === here.text)
+    entry = { ...here, at: Math.max(here.at, other.at), mark: laterMark(here.mark, other.mark) };
+  else if (other.text !== null && (here.text === null || other.at > here.at))
+    entry = replaced(here, other, by);
+
+  // A blank is kept among the earlier versions only for the sake of an undo.
+  const earlier = entry.earlier.filter((old) => old.text !== null || old.by !== by);
+  const known = new Set([null, entry.text, ...earlier.map((old) => old.text)]);
   for (const { text, at, mark } of [other, ...other.earlier]) {
-    const isKnown = text === entry.text || earlier.some((old) => old.text === text);
-    if (text !== null && !isKnown) earlier.push({ text, at, mark, by });
+    if (!known.has(text)) earlier.push({ text, at, mark, by });
+    known.add(text);
   }
   return { ...entry, earlier };
 }
@@ -60,29 +73,28 @@ export function merged(here: Entry, other: Entry, by: Reason): Entry {
 // biome-ignore lint/suspicious/noExplicitAny: every field is checked where it is read
 export type Unchecked = any;
 
-function isMark(mark: Unchecked): boolean {
-  if (mark === null) return true;
-  const { points, most, basis } = mark;
-  const isInRange = Number.isFinite(points) && Number.isFinite(most) && points >= 0 && most > 0;
-  return isInRange && points <= most && (basis === null || typeof basis === "string");
+const isText = (text: unknown) => text === null || typeof text === "string";
+const isTime = (at: unknown) => typeof at === "number" && !Number.isNaN(new Date(at).getTime());
+
+function isMark({ points, most, at, source, uses, beside, checks }: Unchecked): boolean {
+  const arePoints = [points, most].every(Number.isFinite) && points >= 0 && points <= most;
+  const texts = [source, checks, ...Object.values(uses)];
+  const areNames = beside.every((name: unknown) => typeof name === "string");
+  return arePoints && isTime(at) && texts.every(isText) && areNames;
 }
 
 function isVersion({ text, at, mark }: Unchecked): boolean {
-  const isTime = typeof at === "number" && !Number.isNaN(new Date(at).getTime());
-  return (text === null || typeof text === "string") && isTime && isMark(mark);
+  return isText(text) && isTime(at) && (mark === null || isMark(mark));
 }
 
-function fromVersion1({ source, mark, previous }: Unchecked): Unchecked {
-  const version = (text: unknown, old: Unchecked) => {
-    const counts = old && old.source === text;
-    return {
-      text,
-      at: 0,
-      mark: counts ? { points: old.points, most: old.most, basis: null } : null,
-    };
-  };
-  const earlier = previous ? [{ ...version(previous.source, previous.mark), by: previous.by }] : [];
-  return { ...version(source, mark), earlier };
+function fromVersion1(record: Unchecked): Unchecked {
+  const unknown = { at: 0, uses: {}, beside: [], checks: null };
+  function version({ source, mark }: Unchecked): Version {
+    return { text: source, at: 0, mark: mark ? { ...mark, ...unknown } : null };
+  }
+  const { previous } = record;
+  const earlier = previous ? [{ ...version(previous), by: previous.by }] : [];
+  return { ...version(record), earlier };
 }
 
 export function parse(record: Unchecked): Entry | "newer" | "damaged" {

@@ -1,7 +1,11 @@
 /** How a page saves a piece of work. Whatever is in a slot is in the progress file too. */
 
-import { type Entry, type Mark, type Reason, replaced, type Version } from "./entry";
+import { BLANK, type Entry, type Mark, type Reason, replaced } from "./entry";
+import { noteNewWork } from "./safety";
 import { ids, listen, read, withoutNumber, write } from "./store";
+
+/** Now, but later than the work that it follows, even if another computer's clock was fast. */
+const after = (entry: Entry) => Math.max(Date.now(), entry.at + 1);
 
 export class Slot {
   /** Why it could not be read or saved, in words for the student, or "". */
@@ -21,7 +25,7 @@ export class Slot {
       if (id !== null && withoutNumber(id) !== withoutNumber(this.id)) return;
       const { entry, trouble } = read(this.id);
       this.trouble = trouble;
-      if (!trouble) this.entry = entry;
+      if (!trouble || entry !== BLANK) this.entry = entry;
       this.tell();
     });
   }
@@ -33,18 +37,23 @@ export class Slot {
 
   /** Save what was typed or answered, over what was there. */
   write(text: string | null): void {
-    this.keep({ ...this.entry, text, at: Date.now() });
+    const latest = this.latest();
+    const version = { text, at: after(latest), mark: latest.mark };
+    if (latest.text === this.text) this.keep({ ...latest, ...version });
+    else this.keep(replaced(latest, version, "tab"));
   }
 
   /** Save something else, and keep what was there among the earlier versions. */
   replace(text: string | null, by: Reason): void {
-    const mark = this.entry.earlier.find((old) => old.text === text)?.mark ?? null;
-    const version: Version = { text, at: Date.now(), mark };
-    this.keep(replaced(this.entry, version, by));
+    const latest = this.latest();
+    const mark = latest.earlier.find((old) => old.text === text)?.mark ?? null;
+    this.keep(replaced(latest, { text, at: after(latest), mark }, by));
   }
 
+  /** A mark that arrives after its answer has changed is dropped. */
   mark(mark: Mark): void {
-    this.keep({ ...this.entry, mark });
+    const latest = this.latest();
+    if (mark.source === latest.text) this.keep({ ...latest, mark });
   }
 
   /** Call `changed` after every change: by this page, by another tab, or by an import. */
@@ -52,9 +61,17 @@ export class Slot {
     this.watchers.push(changed);
   }
 
+  /** A tab that was asleep may not have heard yet what another one saved. */
+  private latest(): Entry {
+    const { entry } = read(this.id);
+    return entry.at >= this.entry.at && entry !== BLANK ? entry : this.entry;
+  }
+
   private keep(entry: Entry): void {
+    const isNewWork = entry.text !== this.text;
     this.entry = entry;
     this.trouble = write(this.id, entry);
+    if (isNewWork) noteNewWork();
     this.tell();
   }
 

@@ -1,13 +1,12 @@
 /** What goes under an editor: why its text is not saved, and its earlier versions. */
 
-import { announcer, button, make } from "../dom";
+import { announcer, button, dateAndTime, make } from "../dom";
 import type { Earlier } from "./entry";
 import type { Slot } from "./slot";
 
-function row(slot: Slot, { text, at }: Earlier): HTMLElement {
-  const options = { dateStyle: "medium", timeStyle: "short" } as const;
-  const when = at ? new Date(at).toLocaleString("en-GB", options) : "No date";
-  const use = button("Use this", () => slot.replace(text, "choice"));
+function row({ text, at }: Earlier, choose: (text: string | null) => void): HTMLElement {
+  const when = at ? dateAndTime(at) : "No date";
+  const use = button("Use this", () => choose(text));
   const code = make("pre", "", text ?? "");
   code.tabIndex = 0; // it may scroll
   return make("li", "", make("div", "wp-buttons", make("span", "", when), use), code);
@@ -17,13 +16,17 @@ function row(slot: Slot, { text, at }: Earlier): HTMLElement {
 export function versionsOf(slot: Slot): HTMLElement {
   const trouble = announcer("wp-trouble", "alert");
   const [summary, list] = [make("summary"), make("ul")];
-  const folded = make("details", "", summary, list);
+  const folded = make("details", "wp-others", summary, list);
+  function choose(text: string | null): void {
+    slot.replace(text, "choice");
+    summary.focus();
+  }
   function show(): void {
     const others = slot.entry.earlier.filter(({ text }) => text !== null && text !== slot.text);
     if (trouble.textContent !== slot.trouble) trouble.textContent = slot.trouble;
     folded.hidden = !others.length;
     summary.textContent = `Other versions (${others.length})`;
-    list.replaceChildren(...others.map((old) => row(slot, old)));
+    list.replaceChildren(...others.map((old) => row(old, choose)));
   }
   slot.watch(show);
   show();

@@ -10,11 +10,10 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from IPython.core.inputtransformer2 import TransformerManager
-
 from worked_grader.classroom.submissions.notebooks import Cell
 from worked_grader.exercise import ExerciseSet
 
+PASSES = 5  # over the statements that lacked a name
 _DEFINITIONS = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 _NOT_RUN = {"grader", "get_ipython"}  # the last is any % or ! command
 
@@ -39,6 +38,9 @@ def _parse(source: str) -> tuple[list[ast.stmt], list[str]]:
         try:
             tree = ast.parse(source)
         except SyntaxError:
+            # Only now: the page has no IPython, and there such a cell just cannot be read.
+            from IPython.core.inputtransformer2 import TransformerManager
+
             body = re.sub(r"\A\s*%%(time|capture)\b.*\n", "", source)
             tree = ast.parse(source := TransformerManager().transform_cell(body))
         # Parsing alone does not notice a return outside a function.

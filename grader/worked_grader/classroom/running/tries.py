@@ -15,7 +15,7 @@ from worked_grader.classroom.running import clues
 from worked_grader.classroom.running.examiners import Diagnoser, Examiner, Marker, Try
 from worked_grader.classroom.running.kernel import GraderFailed, in_the_kernel
 from worked_grader.classroom.running.session import Session, StartAgain
-from worked_grader.classroom.running.statements import Statement, plan, syntax_fault
+from worked_grader.classroom.running.statements import PASSES, Statement, plan, syntax_fault
 from worked_grader.classroom.settings import Settings
 from worked_grader.classroom.submissions.notebooks import Cell
 from worked_grader.classroom.submissions.written import worth, written_answers
@@ -98,7 +98,7 @@ class Runner:
                 log.faults[statement] = statement.fault
             else:
                 waiting.append(statement)
-        for _ in range(5):
+        for _ in range(PASSES):
             again = []
             for statement in waiting:
                 if session.seconds >= self._seconds and not statement.only_defines:

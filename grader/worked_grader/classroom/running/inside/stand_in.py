@@ -16,7 +16,7 @@ from worked_grader.classroom.running.inside.channel import Channel, TooLarge
 from worked_grader.classroom.running.inside.shell import Shell
 from worked_grader.classroom.running.messages import MAX_WRITTEN_MB, Answer, Diagnose, Verdict
 from worked_grader.exercise import Exercise
-from worked_grader.libraries import from_library
+from worked_grader.libraries import remember_functions
 from worked_grader.sources import own_function, source_of, used_by
 from worked_grader.tensors import Arrays, computing_in, require_arrays, to_tensors
 from worked_grader.timers import time_limit
@@ -127,11 +127,7 @@ def install(channel: Channel, exercises: list[Exercise], shell: Shell) -> None:
 
 
 def _remember_functions() -> None:
-    """A trial such as `top_p = 0.9`, or `from worked import top_p`, must not erase an answer."""
-    for name, value in list(_shell.user_ns.items()):
-        answered = name in _exercises and name in _functions
-        if callable(value) and not (answered and from_library(value)):
-            _functions[name] = value
+    remember_functions(_shell.user_ns, _functions, _exercises)
 
 
 # The grader has these run as if they were cells.
