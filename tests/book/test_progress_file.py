@@ -4,14 +4,24 @@ import json
 import random
 from contextlib import contextmanager
 
+import nbformat
 import pytest
 from playwright.sync_api import expect
 
 from tools import ROOT
-from tools.checks.student import PATIENCE, code_in, download, exercise, open_file, write
+from tools.checks.student import (
+    PATIENCE,
+    code_in,
+    download,
+    edit_a_lesson_and_answer_its_quiz,
+    exercise,
+    open_file,
+    write,
+)
 from tools.course import lesson_named
 
 SET = lesson_named("softmax").stem
+SAMPLES = sorted((ROOT / "tests" / "formats" / "progress").glob("*.json"))
 PREFIX = "worked-transformer/"
 FILL = """() => { for (let size = 2 ** 22, i = 0; size >= 1; i++)
     try { localStorage['filler ' + i] = 'x'.repeat(size) } catch { size /= 2 } }"""
@@ -74,6 +84,42 @@ def start_with(page, entries):
 
 def versions(*entries):
     return {old["text"] for one in entries for old in (one, *one["earlier"])} - {None}
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)
+def test_a_file_that_a_release_exported_is_imported_whole(listing, tmp_path, sample):
+    start_with(listing, {})
+    assert "took 4 answers, 1 edited cell and 1 quiz answer" in take(listing, sample.read_bytes())
+    recorded, now = json.loads(sample.read_bytes())["entries"], exported(listing, tmp_path)
+    for id, then in recorded.items():
+        assert (now[id]["text"], now[id]["mark"]) == (then["text"], then["mark"])
+        assert versions(now[id]) == versions(then)
+
+
+def test_a_lessons_edit_and_its_quiz_move_too_and_the_header_gives_the_edit(computer, tmp_path):
+    with computer(f"book/{SET}.html") as page:
+        icon = page.get_by_role("button", name="Download this page")
+        icon.hover()
+        expect(page.get_by_role("button", name="All progress")).to_be_visible()
+        expect(page.get_by_role("button", name="With your edits")).to_be_hidden()
+        edit_a_lesson_and_answer_its_quiz(page, SET, "print('an edit')")
+        reason = page.locator(".wq-why:visible").first.inner_text()
+        icon.hover()
+        file = download(page, tmp_path, "All progress (.json)")
+    with computer("book/practice.html") as page:
+        take(page, file.read_bytes())
+        page.goto(f"book/{SET}.html")
+        expect(page.locator("#cell-3").get_by_role("textbox")).to_have_text("print('an edit')")
+        expect(page.locator(".wq-why:visible").first).to_have_text(reason, use_inner_text=True)
+        page.get_by_role("button", name="Download this page").hover()
+        edited = nbformat.read(download(page, tmp_path, "With your edits (.ipynb)"), 4)
+    nbformat.validate(edited)
+    original = nbformat.read(ROOT / "book" / f"{SET}.ipynb", 4)
+    pairs = enumerate(zip(edited.cells, original.cells, strict=True))
+    (place,) = [i for i, (new, old) in pairs if new.source != old.source]
+    assert edited.cells[place].source == "print('an edit')"
+    assert edited.cells[:place] == original.cells[:place]
+    assert not any(cell.get("outputs") for cell in edited.cells[place:])
 
 
 def test_a_merge_keeps_every_version_and_shows_the_latest_in_either_order(listing, tmp_path):

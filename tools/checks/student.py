@@ -59,6 +59,15 @@ def lesson_status(page: Page) -> str:
     return page.locator('.wp-bar[data-busy="false"] .wp-status').inner_text(timeout=5 * PATIENCE)
 
 
+def edit_a_lesson_and_answer_its_quiz(page: Page, lesson: str, source: str) -> None:
+    """The third cell gets `source`, and the first question its first option."""
+    page.goto(f"book/{lesson}.html")
+    page.locator(".wq-live input").first.check()
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Run here").click()
+    write(page.locator("#cell-3"), source)
+
+
 def download(page: Page, folder: Path, button: str = "Download") -> Path:
     with page.expect_download() as started:
         page.get_by_role("button", name=button, exact=True).click()

@@ -5,6 +5,8 @@ import { exportProgress } from "./storage/transfer";
 
 const SOURCE = ".btn-download-source-button";
 
+export const sourceAddress = () => find<HTMLAnchorElement>(SOURCE).href;
+
 /** Add a choice at the top of the menu. */
 export function offer(label: string, icon: string, press: () => unknown): HTMLElement {
   const picture = make("span", "btn__icon-container", make("i", `fas fa-${icon}`));

@@ -2,6 +2,7 @@
 
 import { button, find } from "./dom";
 import type { LessonPage } from "./lesson";
+import { offerDownloads } from "./lessons/download";
 import { whenEdited } from "./lessons/edits";
 import type { PlaygroundPage } from "./playground/page";
 import type { SetPage } from "./set";
@@ -27,4 +28,5 @@ if (page.kind === "lesson") {
   const runHere = button("Run here", () => open(true), "wp-primary wp-run-here");
   find(".wp-launch").prepend(runHere);
   whenEdited(page, () => open(false));
+  offerDownloads(page);
 }

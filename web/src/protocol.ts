@@ -1,7 +1,7 @@
 /** What the page and the worker say to each other. worked_grader/page/session.py answers. */
 
 export type Request =
-  | { do: "begin"; answer?: { set: string; name: string; seed: number; failingCase?: number } }
+  | { do: "begin"; answer: { set: string; name: string; seed: number; failingCase?: number } }
   | { do: "run"; label: string; source: string }
   | { do: "call"; source: string; lend: boolean }
   | { do: "retry"; how: Try; code: { label: string; source: string }[]; skip: string[] }

@@ -66,7 +66,7 @@ class Answers:
         if source in self._never_ending:
             return "It had to be stopped before, and has not changed."
         self._starting(name)
-        reply = cells.run(as_python(source), f"answer {name}", namespace, SECONDS, pictures=False)
+        reply = cells.run(as_python(source), f"answer {name}", namespace, SECONDS)
         if reply["status"] == "stopped":
             self._never_ending.add(source)
         return "" if reply["status"] == "ok" else str(reply["outputs"][-1]["value"])

@@ -94,11 +94,9 @@ def stopped(cause: object) -> dict[str, Any]:
     return {"status": "stopped", "outputs": [message]}
 
 
-def run(
-    source: str, label: str, namespace: dict[str, Any], seconds: float, pictures: bool
-) -> dict[str, Any]:
-    """A `Reply`, as web/src/protocol.ts defines it. Without `pictures`, all is shown as text."""
-    return shown_by(lambda: _execute(source, f"<{label}>", namespace), seconds, pictures)
+def run(source: str, label: str, namespace: dict[str, Any], seconds: float) -> dict[str, Any]:
+    """A `Reply`, as web/src/protocol.ts defines it. All that an answer shows is text."""
+    return shown_by(lambda: _execute(source, f"<{label}>", namespace), seconds, pictures=False)
 
 
 def shown_by(execute: Callable[[], Any], seconds: float, pictures: bool) -> dict[str, Any]:

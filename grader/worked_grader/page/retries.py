@@ -35,7 +35,7 @@ class Retry:
         if source in self._skip:
             return ""
         self._last_words(lambda _: Culprit(source).reply)
-        reply = cells.run(as_python(source), label, self._namespace, SECONDS, pictures=False)
+        reply = cells.run(as_python(source), label, self._namespace, SECONDS)
         if reply["status"] == "stopped":
             raise Culprit(source)
         return "" if reply["status"] == "ok" else reply["outputs"][-1]["value"].split("\n")[-1]

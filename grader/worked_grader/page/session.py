@@ -23,7 +23,6 @@ from worked_grader.sources import source_of
 if TYPE_CHECKING:
     from worked_grader.page.playground import Playground
 
-LESSON_SECONDS = 120.0  # for one cell. There is no BLAS here, and a lesson may run a whole model
 SITE = "./.."  # from a page in exercises/
 NO_MAGICS = "The page leaves out lines that begin with % or !."
 CRASHED = "crashed Python, as it can by running out of memory or by recursing too deeply"
@@ -43,12 +42,8 @@ class Session:
 
         vars(signal)["setitimer"] = setitimer
         self._namespace: dict[str, Any] = {}
-        self._exercise: Exercise | None = None  # none in a lesson
+        self._exercise: Exercise | None = None
         self._seed, self._leave = 0, leave
-
-    @property
-    def _seconds(self) -> float:
-        return SECONDS if self._exercise else LESSON_SECONDS
 
     def answer(self, request: str) -> str:
         arguments = json.loads(request)
@@ -67,30 +62,28 @@ class Session:
         return Playground(self._last_words)
 
     def _last_words(
-        self, reply_for: Callable[[str], dict[str, Any]], seconds: float | None = None
+        self, reply_for: Callable[[str], dict[str, Any]], seconds: float = SECONDS
     ) -> None:
-        causes = {"overdue": still_running(seconds or self._seconds), "crashed": CRASHED}
+        causes = {"overdue": still_running(seconds), "crashed": CRASHED}
         self._leave(json.dumps({why: reply_for(cause) for why, cause in causes.items()}))
 
-    def begin(self, answer: dict[str, Any] | None = None) -> dict[str, Any]:
-        """Forget every name. `answer` says which exercise comes next, if this is not a lesson."""
+    def begin(self, answer: dict[str, Any]) -> dict[str, Any]:
+        """Forget every name. `answer` says which exercise comes next."""
         self._namespace.clear()
         gc.collect()
-        self._namespace, self._exercise = {"__name__": "__main__"}, None
-        if answer:
-            self._exercise = load_set(answer["set"]).exercises[answer["name"]]
-            self._seed = answer["seed"]
-            import_as_set_up(self._exercise, self._namespace)
-            grader = Grader(answer["set"], self._namespace, seed=self._seed)
-            if (case := answer.get("failingCase")) is not None:
-                grader.failing_input = self._exercise.cases(self._seed)[case].arguments
-            self._namespace |= {"Grader": Grader, "grader": grader}
+        self._namespace, self._seed = {"__name__": "__main__"}, answer["seed"]
+        self._exercise = load_set(answer["set"]).exercises[answer["name"]]
+        import_as_set_up(self._exercise, self._namespace)
+        grader = Grader(answer["set"], self._namespace, seed=self._seed)
+        if (case := answer.get("failingCase")) is not None:
+            grader.failing_input = self._exercise.cases(self._seed)[case].arguments
+        self._namespace |= {"Grader": Grader, "grader": grader}
         return {"status": "ok", "outputs": []}
 
     def run(self, label: str, source: str) -> dict[str, Any]:
         self._last_words(cells.stopped)
-        python = as_python(source) if self._exercise else source  # the grader's IPython takes more
-        reply = cells.run(python, label, self._namespace, self._seconds, not self._exercise)
+        python = as_python(source)  # the grader's IPython accepts more than Python does
+        reply = cells.run(python, label, self._namespace, SECONDS)
         if python.count("#") > source.count("#"):
             reply["outputs"].insert(0, {"kind": "text", "value": NO_MAGICS})
         return reply

@@ -13,12 +13,14 @@ export const editNames = (page: LessonPage) =>
 
 export const cellIdOf = (name: string) => name.split(":")[1];
 
-/** The edits that the page shows, in the order of their cells. */
-export function editedCells(page: LessonPage): { original: string; text: string }[] {
-  return page.cells.flatMap(({ slot, source }) => {
+/** The edits that the page shows, by the ids of their cells in the notebook. */
+export function editedCells(page: LessonPage): Map<string, string> {
+  const edits = new Map<string, string>();
+  for (const { slot } of page.cells) {
     const { text } = read(`${page.name}/${slot}`).entry;
-    return text === null ? [] : [{ original: source, text }];
-  });
+    if (text !== null) edits.set(cellIdOf(slot) ?? "", text);
+  }
+  return edits;
 }
 
 /** Call `found` if the lesson has edits: now, or after an import or a change in another tab. */
