@@ -1,4 +1,6 @@
-"""Record what the built site saves: python -m tests.formats.record_browser NEW_FILE NEW_PROGRESS_FILE
+"""Record what the built site saves, and the progress file that it exports.
+
+python -m tests.formats.record_browser NEW_FILE NEW_PROGRESS_FILE
 
 As with the other samples, add a file for a new version, and never write an old one again.
 """
