@@ -138,9 +138,11 @@ def test_a_cell_that_needs_a_download_keeps_its_output_until_a_stand_in_is_chose
     press(using, "Show the stored output too")
     expect(using.locator(".cell_output")).to_be_visible()
     expect(after.locator(".wp-stand-in")).to_have_count(0)
-    assert faults_in_place(page) == []
 
     page.get_by_label("in place of distilgpt2").uncheck()
     lesson_status(page)
     expect(page.locator(".wp-stand-in")).to_have_count(0)
     expect(using.locator(".wp-badge")).to_have_text("Not run here")
+    page.get_by_label("in place of distilgpt2").check()
+    lesson_status(page)
+    assert faults_in_place(page) == []
