@@ -88,7 +88,7 @@ jobs:
                 commit -am "Point the notebooks at this repository"
             git push --force origin HEAD:refs/heads/colab-notebooks
           fi
-      - run: sudo apt-get update && sudo apt-get install -y fonts-noto-cjk # for the glossary in the PDF
+      - run: sudo apt-get update && sudo apt-get install -y fonts-noto-cjk # for the Chinese in the PDF
       - run: make pdf BUILD_OPTIONS=--require-python
         env:
           CHROMIUM: google-chrome
