@@ -111,7 +111,7 @@ def intervention_or_ablation() -> Question:
         Wrong(
             "The design is better with the module than without it",
             "A model that is trained without it may do the same job in another way. To know, "
-            "train one: that is an ablation.",
+            "train one: that is what a study of designs calls an ablation.",
         ),
         Wrong(
             "The module's gain is about as large as that rise",
