@@ -198,9 +198,11 @@ def test_a_notebook_from_colab_is_opened_with_its_helpers_and_that_can_be_undone
 )
 def test_any_other_file_is_refused_and_nothing_is_lost(warm, name, data, words):
     write(exercise(warm, "softmax"), NAIVE)
-    before = warm.evaluate("({...localStorage})")
+    texts = "Object.entries(localStorage).filter(([key]) => key.includes('/')).sort()"
+    texts += ".map(([key, record]) => [key, JSON.parse(record).text])"  # marks may be on their way
+    before = warm.evaluate(texts)
     assert words in open_file(warm, name, data)
-    assert warm.evaluate("({...localStorage})") == before
+    assert warm.evaluate(texts) == before
 
 
 def test_two_tabs_share_answers_and_a_reset_can_be_undone_after_a_reload(page):
