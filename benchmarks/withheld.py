@@ -1,7 +1,7 @@
 """How a set without solutions marks, beside the full grader: python -m benchmarks.withheld
 
-It takes the model-written answers of `slips/final.toml`, right and wrong, which no recording has
-seen. Each is marked with the earlier exercises of its set answered rightly, and then left empty.
+It takes the model-written answers of `slips/development-4.toml`, right and wrong, which no
+recording has seen. Each is marked with its set's earlier exercises right, and then left empty.
 """
 
 import time
@@ -37,7 +37,7 @@ def notebook_with(exercise: Exercise, source: str, answered: bool) -> dict[str, 
 
 def compare(sets: dict[str, ExerciseSet], answered: bool) -> Counter[str]:
     counts = Counter[str]()
-    for answer in answers_in(SLIPS / "final.toml"):
+    for answer in answers_in(SLIPS / "development-4.toml"):
         full = load_set(answer["set"]).exercises[answer["exercise"]]
         recorded = sets[set_id(answer["set"])].exercises[answer["exercise"]]
         for source in (answer["right"], answer["wrong"]):
