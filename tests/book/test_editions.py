@@ -58,7 +58,7 @@ def soup(site, page):
 
 
 def lessons_in(addresses):
-    stems = (re.search(r"\d\d-[a-z-]+", address) for address in addresses)
+    stems = (re.search(r"(?<![^/])\d\d-[a-z-]+", address) for address in addresses)
     return list(dict.fromkeys(stem[0] for stem in stems if stem))
 
 
