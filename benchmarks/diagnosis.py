@@ -26,12 +26,13 @@ from worked_grader.diagnosis import general, limits
 from worked_grader.evidence import evidence_for
 from worked_grader.exercise import Exercise
 from worked_grader.feedback import as_text
+from worked_grader.findings import BY_VALUES
 from worked_grader.grader import check_in_process, mark_in_process
 from worked_grader.marking import Result
 
 SLIPS = Path(__file__).parent / "slips"
 # Findings that claim to show where a slip is.
-POINTING = ("line", "value", "loop", "several", "part", "step", "graft", "rest")
+POINTING = ("line", "value", "loop", "several", "part", *BY_VALUES)
 A_FACT = "a fact about the result"
 
 

@@ -131,6 +131,22 @@ def literal(node: ast.AST) -> Any:
     return node.value if isinstance(node, ast.Constant) else None
 
 
+def moves(tree: Tree, node: ast.stmt) -> Iterator[Edit]:
+    """A statement after the next one, or in or out of a block."""
+    block, after = tree.block_of(node), tree.following(node)
+    if after and not isinstance(node, ast.FunctionDef):
+        yield [node, after], {node: after, after: node}
+    if isinstance(node, ast.For | ast.While | ast.If):
+        if len(node.body) > 1:
+            yield [node.body[-1]], {node: [altered(node, body=node.body[:-1]), node.body[-1]]}
+        if after:
+            yield [after], {node: altered(node, body=[*node.body, after]), after: []}
+        if block.index(node) and isinstance(before := block[block.index(node) - 1], ast.Assign):
+            yield [before], {before: [], node: altered(node, body=[before, *node.body])}
+        if isinstance(first := node.body[0], ast.Assign) and len(node.body) > 1:
+            yield [first], {node: [first, altered(node, body=node.body[1:])]}
+
+
 class Edits:
     def __init__(self, tree: Tree, context: Context) -> None:
         self._tree, self._context = tree, context
@@ -362,23 +378,6 @@ class Edits:
             case ast.Return(value=ast.expr() as value):
                 yield from (fill("return E, N", E=value, N=name) for name in self._names(node))
 
-    def _moves(self, node: ast.stmt) -> Iterator[Edit]:
-        """A statement after the next one, or in or out of a block."""
-        parent = self._tree.parent[node]
-        block = next(b for _, b in ast.iter_fields(parent) if isinstance(b, list) and node in b)
-        after = next(iter(block[block.index(node) + 1 :]), None)
-        if after and not isinstance(node, ast.FunctionDef):
-            yield [node, after], {node: after, after: node}
-        if isinstance(node, ast.For | ast.While | ast.If):
-            if len(node.body) > 1:
-                yield [node.body[-1]], {node: [altered(node, body=node.body[:-1]), node.body[-1]]}
-            if after:
-                yield [after], {node: altered(node, body=[*node.body, after]), after: []}
-            if block.index(node) and isinstance(before := block[block.index(node) - 1], ast.Assign):
-                yield [before], {before: [], node: altered(node, body=[before, *node.body])}
-            if isinstance(first := node.body[0], ast.Assign) and len(node.body) > 1:
-                yield [first], {node: [first, altered(node, body=node.body[1:])]}
-
     def _steps(self, node: ast.AST) -> Iterator[Any]:
         """One more step, which needs nothing but this value."""
         if not self._is_quantity(node):
@@ -442,7 +441,7 @@ class Edits:
                 continue
             if size == 0:
                 yield from ((list(change), change) for change in self._small(node))
-                yield from self._moves(node) if isinstance(node, ast.stmt) else ()
+                yield from moves(self._tree, node) if isinstance(node, ast.stmt) else ()
             else:
                 whole = self._is_whole(node)  # most often, a term is last
                 steps = self._steps(node) if size == 1 else ()

@@ -112,8 +112,9 @@ def _fitted(function: Callable[..., Any]) -> Callable[..., Any]:
     """LAPACK writes its complaints about such data past Python, straight to the reader."""
 
     def call(x: Any, y: Any, *arguments: Any, **keywords: Any) -> Any:
-        too_bent = any(isinstance(degree, int) and degree > len(x) for degree in arguments)
-        if too_bent or not (0 < np.square(x).sum() < np.inf and np.isfinite(y).all()):
+        degree = max((n for n in (*arguments, keywords.get("deg")) if type(n) is int), default=1)
+        largest = np.abs(np.asarray(x, dtype=float)).max() ** (2 * degree)
+        if degree > len(x) or not (0 < largest < 1e300 and np.isfinite(y).all()):
             raise np.linalg.LinAlgError("no line can be fitted")
         return function(x, y, *arguments, **keywords)
 
@@ -195,12 +196,17 @@ class Budget:
     def __init__(self) -> None:
         self.used = 0
         self._most = STEPS
-        self._deadline = time.monotonic() + SECONDS
+        self._start = time.monotonic()
+        self._deadline = self._start + SECONDS
 
     def spend(self, steps: int) -> None:
         self.used += steps
         if self.used > self._most or time.monotonic() > self._deadline:
             raise OutOfTime
+
+    def has_spent(self, part: float) -> bool:
+        """Whether that part of all the steps or time has gone, for work that can stop in order."""
+        return self.used > part * STEPS or time.monotonic() > self._start + part * SECONDS
 
     @contextmanager
     def share(self, part: float) -> Iterator[None]:

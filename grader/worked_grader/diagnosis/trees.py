@@ -133,6 +133,15 @@ class Tree:
     def statement_of(self, node: ast.AST) -> ast.stmt:
         return next(one for one in (node, *self.above(node)) if isinstance(one, ast.stmt))
 
+    def block_of(self, statement: ast.stmt) -> list[ast.stmt]:
+        fields = ast.iter_fields(self.parent[statement])
+        return next(block for _, block in fields if isinstance(block, list) and statement in block)
+
+    def following(self, statement: ast.stmt) -> ast.stmt | None:
+        """The next statement of the same block."""
+        block = self.block_of(statement)
+        return next(iter(block[block.index(statement) + 1 :]), None)
+
     def readers(self, statement: ast.stmt) -> list[ast.stmt]:
         """The later statements that read what this one sets."""
         made = _variables(statement, ast.Store)
@@ -144,6 +153,12 @@ class Tree:
         read = _variables(statement, ast.Load)
         others = (n for n in self.nodes if isinstance(n, ast.stmt) and n.lineno < statement.lineno)
         return [one for one in others if read & _variables(one, ast.Store)]
+
+    def unread(self) -> dict[str, int]:
+        """The variables that nothing reads, each with a line that sets it."""
+        names = [node for node in self.nodes if isinstance(node, ast.Name)]
+        read = {name.id for name in names if isinstance(name.ctx, ast.Load)}
+        return {name.id: name.lineno for name in names if name.id not in read}
 
     def neighbours(self, statement: ast.stmt) -> list[ast.stmt]:
         return self.readers(statement) + self.feeders(statement)

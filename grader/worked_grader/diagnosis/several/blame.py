@@ -1,19 +1,22 @@
 """Which line a repair shows to be wrong, and how much may be claimed for it."""
 
-import ast
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from worked_grader.diagnosis.limits import OutOfTime
 from worked_grader.diagnosis.several.drafts import Draft, Step
 from worked_grader.diagnosis.several.grafts import lines_before_a_graft
+from worked_grader.diagnosis.several.innocence import is_in_another_base
 from worked_grader.diagnosis.several.looks import Watcher
+from worked_grader.diagnosis.several.partings import parting_lines
 from worked_grader.diagnosis.several.proof import FIXED, gains_cases, gains_values
 from worked_grader.diagnosis.several.search import drafts_from
-from worked_grader.diagnosis.several.suspects import Suspects
+from worked_grader.diagnosis.several.suspects import Suspects, is_idle
 from worked_grader.diagnosis.trials import Trials
-from worked_grader.findings import MAX_LINES, Finding, Line
+from worked_grader.findings import BY_VALUES, MAX_LINES, Finding, Line
 
-SHARE = 0.85  # of the work that one diagnosis may do
+SHARE = 0.85  # of the work that one diagnosis may do. The rest is for the proofs
 SHARE_ONCE_SURE = 0.35  # one slip is known then, and a whole repair would only confirm it
 SHARE_OF_GRAFTS = 0.25
 TRIES = 5  # drafts that are put to the proof
@@ -48,7 +51,8 @@ def _pointing(kind: str, text: str, steps: list[Step]) -> Finding | None:
     step = min(short, key=lambda step: (_doubt(step), min(step.lines)))
     lines = sorted(step.lines | step.rivals)
     where = "one of these lines" if step.rivals else "these lines"
-    return Finding(kind, text.format(where if len(lines) > 1 else "this line"), lines)
+    where = where if len(lines) > 1 else "this line"
+    return Finding(kind, text.format(f"the code next to {where}" if step.adds else where), lines)
 
 
 def _is_sound(start: Draft, draft: Draft) -> bool:
@@ -109,9 +113,9 @@ def _by_elimination(start: Draft) -> Finding | None:
     """If few lines are left when those with the solution's values are taken away."""
     each = [Suspects(start, i) for i in start.probes]
     program = start.watcher.trials.program
-    doubted = {node for one in each for node in one.doubted if not _is_idle(node)}
+    doubted = {node for one in each for node in one.doubted if not is_idle(node)}
     lines = sorted({program.source_with(node).line_of(node) for node in doubted})
-    cleared = {node for one in each for node in one.all if not _is_idle(node)} - doubted
+    cleared = {node for one in each for node in one.all if not is_idle(node)} - doubted
     if (
         not (0 < len(lines) <= min(MAX_LINES, len(cleared)))
         or start.look(start.probes[0]).outcome.raised
@@ -124,40 +128,63 @@ def _by_elimination(start: Draft) -> Finding | None:
     return Finding("rest", text, lines)
 
 
-def _is_idle(node: ast.stmt) -> bool:
-    """Whether it only passes on what other lines compute."""
-    if isinstance(node, ast.Import | ast.Pass):
-        return True
-    return isinstance(node, ast.Return) and isinstance(node.value, ast.Name)
+def _by_parting(start: Draft) -> Finding | None:
+    if not (found := parting_lines(start)):
+        return None
+    (number, _), lines = found
+    text = (
+        f"On a failing case, line {number} gives a value that the solution never has, and the "
+        "lines that use it do not get back to the solution's values. Another way can be right "
+        "too, but look here first for a slip, or for a step that is missing:"
+    )
+    return Finding("parting", text, lines)
 
 
-def _search(start: Draft, grafted: bool) -> list[Draft]:
+def _by_few_cases(start: Draft, drafts: list[Draft]) -> Finding | None:
+    single = [d for d in drafts if len(d.steps) == 1 and d.steps[0].progress.fixed]
+    best = sorted(single, key=lambda draft: -len(draft.right))[:1]
+    return _by_cases(start, [draft for draft in best if gains_cases(start, draft)])
+
+
+def _tried(start: Draft, find: Callable[[], Finding | None], share: float = 1) -> Finding | None:
+    """What `find` finds within that share of the work. To run out loses no other finding."""
+    with suppress(OutOfTime), start.watcher.trials.budget.share(share):
+        found = find()
+        if found and not (found.kind in BY_VALUES and is_in_another_base(start, found.lines)):
+            return found
+    return None
+
+
+def _search(start: Draft, grafted: bool) -> tuple[list[Draft], Finding | None]:
+    """The drafts, and what one of them proved on the way."""
     budget, search, drafts = start.watcher.trials.budget, drafts_from(start), []
+    proved = None
     with suppress(OutOfTime), budget.share(SHARE):
         for draft in () if grafted else search:
             drafts.append(draft)
-            sure = len(draft.steps) == 1 and draft.steps[0].progress.is_sure
-            if sure and draft.wrong and gains_values(start, draft, draft.steps[0]):
+            if len(draft.steps) > 1 or not draft.wrong:
+                continue
+            if draft.steps[0].progress.is_sure:
+                proved = _tried(start, partial(_by_values, [draft]), SHARE)
+            if proved:
                 break
     with suppress(OutOfTime), budget.share(SHARE_ONCE_SURE):
         for draft in search:
             drafts.append(draft)
-    return drafts
+    return drafts, proved
 
 
 def find_one_of_several(trials: Trials) -> Finding | None:
-    """The strongest evidence that there is comes first."""
+    """The strongest evidence wins. The cheapest is gathered first, in case the time runs out."""
     start = Draft(Watcher(trials))
-    grafted = None
-    with suppress(OutOfTime), trials.budget.share(SHARE_OF_GRAFTS):
-        grafted = _by_graft(lines_before_a_graft(start))
-    drafts = _search(start, grafted is not None)
-    with suppress(OutOfTime):
-        sound = [draft for draft in drafts if _is_sound(start, draft)]
-        if finding := _by_cases(start, sound) or _by_values(drafts) or grafted:
-            return finding
-        single = [d for d in drafts if len(d.steps) == 1 and d.steps[0].progress.fixed]
-        best = sorted(single, key=lambda draft: -len(draft.right))[:1]
-        proved = [draft for draft in best if gains_cases(start, draft)]
-        return _by_cases(start, proved) or _by_elimination(start)
-    return grafted
+    traced = _tried(start, lambda: _by_elimination(start) or _by_parting(start))
+    grafted = _tried(start, lambda: _by_graft(lines_before_a_graft(start)), SHARE_OF_GRAFTS)
+    drafts, proved = _search(start, grafted is not None)
+    return (
+        _tried(start, lambda: _by_cases(start, [d for d in drafts if _is_sound(start, d)]))
+        or proved
+        or _tried(start, lambda: _by_values(drafts))
+        or grafted
+        or _tried(start, lambda: _by_few_cases(start, drafts))
+        or traced
+    )

@@ -73,6 +73,7 @@ class Step:
     lines: frozenset[Line]  # where it is made
     rivals: frozenset[Line]  # where the slip may lie instead
     bypasses: bool  # whether it leaves some line with no use
+    adds: bool  # whether it puts a new statement next to its line
     progress: Progress
 
 

@@ -72,4 +72,9 @@ def lines_before_a_graft(start: Draft) -> list[Line]:
                 found = {home, *suspects.astray_up_to(place)}
                 lines = sorted({program.source_with(one).line_of(one) for one in found})
                 return lines if len(lines) <= MAX_LINES else []
+    if not suspects.strays:  # zeros and small whole numbers are too plain to be judged
+        for home in (one for one in suspects.all if one not in suspects.matched):
+            if _takes_a_graft(start, home):
+                source = program.source_with(home)  # its reader may have wanted another value
+                return [source.line_of(one) for one in (home, *source.tree.readers(home)[:1])]
     return []

@@ -1,6 +1,7 @@
 """A value may differ from the solution's and do no harm, as a softmax's unshifted logits do."""
 
 import ast
+import re
 from typing import Any
 
 from worked_grader.diagnosis.recording import fingerprint
@@ -9,6 +10,20 @@ from worked_grader.diagnosis.several.looks import Watcher
 from worked_grader.diagnosis.transplant import opened
 from worked_grader.diagnosis.trees import outputs_of
 from worked_grader.diagnosis.trials import FIRST_RUN, fresh
+from worked_grader.findings import Line
+
+# How a logarithm to another base is written, and how it is undone.
+_BASES = [(r"\blog10\b", r"\b10\.?0?( ?\*\*|, )"), (r"\blog2\b", r"\b2\.?0? ?\*\*|\bexp2\b")]
+
+
+def is_in_another_base(draft: Draft, lines: list[Line]) -> bool:
+    """Whether these lines take logarithms that the answer undoes, as with log10 and `10 **`.
+
+    Its values then differ from the solution's, and are right.
+    """
+    code = "\n".join(map(ast.unparse, draft.roots.values()))
+    shown = "\n".join(text for _, text in lines)
+    return any(re.search(log, shown) and re.search(power, code) for log, power in _BASES)
 
 
 def serves_as_well(watcher: Watcher, i: int, place: ast.AST, values: list[Any]) -> bool:

@@ -4,7 +4,8 @@ import ast
 from collections.abc import Iterator
 from typing import Any
 
-from worked_grader.diagnosis.edits import Context, Edit, literal
+from worked_grader.diagnosis.edits import Context, Edit, literal, moves
+from worked_grader.diagnosis.several.missing import missing_statements
 from worked_grader.diagnosis.trees import Tree, altered, called, constant, fill, is_value
 
 _OPERATORS = [
@@ -26,6 +27,8 @@ _NAMES = [
     ("sum", "mean"),
     ("any", "all"),
     ("log", "log2"),
+    ("zeros", "ones"),
+    ("append", "extend"),
 ]
 _SORTING = ("sort", "sorted", "argsort")
 
@@ -54,6 +57,8 @@ def _rewritten(node: Any) -> Iterator[Any]:
             yield from (altered(node, args=[fill("-E", E=first)]) for first in node.args[:1])
         case ast.Assign([target]):
             yield altered(fill("x += 0"), target=target, value=node.value)
+        case ast.AugAssign(target, op, value) if not isinstance(op, ast.Sub):
+            yield altered(fill("x = 0"), targets=[target], value=value)
         case ast.Break() | ast.Continue():
             yield from (fill("break"), fill("continue"), fill("pass"))
 
@@ -61,6 +66,8 @@ def _rewritten(node: Any) -> Iterator[Any]:
 def likely_edits(tree: Tree, context: Context, home: ast.stmt) -> Iterator[Edit]:
     kinds = context.kinds
     names = {n.id: kinds[n] for n in tree.nodes if isinstance(n, ast.Name) and n in kinds}
+    # A variable that is set and never read is often the one that a later line should have used.
+    unused = [name for name, line in tree.unread().items() if line < home.lineno and name != "_"]
     for node in (n for n in tree.nodes[1:] if tree.statement_of(n) is home):
         news = list(_rewritten(node))
         if type(value := literal(node)) is int and literal(tree.parent[node]) is None:
@@ -70,4 +77,8 @@ def likely_edits(tree: Tree, context: Context, home: ast.stmt) -> Iterator[Edit]
         if isinstance(node, ast.Name) and kinds.get(node, {"other"}) != {"other"}:
             alike = (name for name in names if names[name] == kinds[node] and name != node.id)
             news += [altered(node, id=name) for name in alike]
+        if isinstance(node, ast.Name | ast.Attribute | ast.Call) and is_value(node):
+            news += map(fill, unused if kinds.get(node, {"other"}) != {"other"} else ())
         yield from (([node], {node: new}) for new in news)
+    yield from moves(tree, home)
+    yield from missing_statements(tree, context, home)

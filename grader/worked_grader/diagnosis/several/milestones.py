@@ -65,7 +65,8 @@ def _numbers(values: Iterable[Any]) -> set[float]:
     return set(abs(np.concatenate(arrays)).tolist()) if arrays else set()
 
 
-def _telling(value: Any) -> set[float]:
+def telling(value: Any) -> set[float]:
+    """The sizes of those of its numbers that two answers do not share by chance."""
     return {x for x in _numbers([value]) if 1e-9 < x < np.inf and (x > COMMON or x % 1)}
 
 
@@ -94,8 +95,8 @@ class Milestones:
         if (whole := _whole(value)) in self._wholes:
             return
         self._wholes.add(whole)
-        telling = _telling(value)
-        new = telling - self._numbers
+        long = telling(value)
+        new = long - self._numbers
         self._signed.update(() if isinstance(value, tuple) else value.tolist())
         self._numbers |= new
         if not share:
@@ -107,7 +108,7 @@ class Milestones:
         elif (length := len("".join(value) if isinstance(value, tuple) else value)) > 1:
             self._arranged[whole] = share * ARRANGEMENT * min(1, length / 6)
             self._lengths.add(len(value))
-            if len(picked := frozenset(x for x in telling if _digits(x) > 4)) > 1:
+            if len(picked := frozenset(x for x in long if _digits(x) > 4)) > 1:
                 self._together.setdefault(picked, share * ARRANGEMENT)  # one by one, perhaps
 
     def reached(self, values: list[Any]) -> Reached:
@@ -130,8 +131,8 @@ class Milestones:
     def has(self, value: Any) -> bool | None:
         """Whether the solution computes `value` too. None if it is too plain to tell."""
         value = flat(value)
-        if telling := _telling(value):
-            return telling <= self._numbers
+        if long := telling(value):
+            return long <= self._numbers
         if _whole(value) in self._wholes:
             return True if len(value) > 3 else None
         if isinstance(value, tuple):

@@ -35,7 +35,7 @@ def gains_values(old: Draft, new: Draft, step: Step) -> bool:
     each = {i: Progress.between([old.look(i)], [new.look(i)]) for i in _spread(old)}
     moved = {i: progress for i, progress in each.items() if progress.moved}
     gained = sum(progress.gains[0] for progress in moved.values())
-    if len(moved) < 2 or sum(progress.lost for progress in moved.values()) > gained / 5:
+    if len(moved) < 2 or sum(progress.lost for progress in moved.values()) > gained / 10:
         return False
     shown = [i for i in moved if puts_to_use(old, new, i)]
     if len(shown) < max(2, 0.6 * len(moved)):

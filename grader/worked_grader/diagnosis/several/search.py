@@ -6,7 +6,7 @@ from itertools import count, groupby
 
 from worked_grader.diagnosis.several.drafts import Draft, Step
 from worked_grader.diagnosis.several.proof import puts_to_use
-from worked_grader.diagnosis.several.sweeps import LIKELY, Sweeps
+from worked_grader.diagnosis.several.sweeps import LIKELY, SHARE, Sweeps
 
 MAX_STEPS = 4  # an answer that needs more is being written anew
 HEAD_START = 3  # how many sweeps a clearly better draft gets before its parent's next
@@ -64,7 +64,7 @@ def drafts_from(start: Draft) -> Iterator[Draft]:
     order = count()
     waiting = [(0.0, next(order), 0, Sweeps(start))]  # by rank, which is lowest for the next sweep
     seen: set[str] = set()
-    while waiting:
+    while waiting and not start.watcher.trials.budget.has_spent(SHARE):
         rank, _, number, sweeps = heapq.heappop(waiting)
         draft = sweeps.draft
         if number + 1 < len(_SWEEPS):

@@ -26,6 +26,7 @@ from worked_grader.diagnosis.several.drafts import (
 )
 from worked_grader.diagnosis.several.likely import likely_edits
 from worked_grader.diagnosis.several.looks import Look
+from worked_grader.diagnosis.several.missing import adds_a_statement
 from worked_grader.diagnosis.several.suspects import Suspects
 from worked_grader.diagnosis.trees import Change, Tree, altered, fill, outputs_of
 from worked_grader.findings import MAX_LINES, Line
@@ -33,6 +34,7 @@ from worked_grader.findings import MAX_LINES, Line
 LIKELY = -1  # in place of a size: the edits of `likely`
 SHORT_LIST = 12  # edits that go on from one case to several
 KEPT = 5  # of those
+SHARE = 0.75  # of the work that one diagnosis may do. After that, no new edit is tried
 
 
 @dataclass(frozen=True)
@@ -42,13 +44,6 @@ class _Tried:
     change: Change
     function: Any
     progress: Progress
-
-
-def _unread(tree: Tree) -> dict[str, int]:
-    """The variables that nothing reads, each with a line that sets it."""
-    names = [node for node in tree.nodes if isinstance(node, ast.Name)]
-    read = {name.id for name in names if isinstance(name.ctx, ast.Load)}
-    return {name.id: name.lineno for name in names if name.id not in read}
 
 
 def _first_set(home: ast.stmt, run: Run) -> set[str]:
@@ -137,13 +132,15 @@ class Sweeps:
         source = next(source for source, tree in self.draft.trees.items() if home in tree.parent)
         preview = Preview(self._trials, run, self._watcher.extras)
         tree = self.draft.trees[source]
-        needed = _first_set(home, run) - _unread(tree).keys()
+        needed = _first_set(home, run) - tree.unread().keys()
         looks: dict[object, Look] = {}
         if size == LIKELY:
             edits = likely_edits(tree, self._context, home)
         else:
             edits = self._edits[source].of_size(size, {home})
         for nodes, change in edits:
+            if self._trials.budget.has_spent(SHARE):
+                return
             if len(change) == 1 and _is_futile(change, tree, home, needed):
                 continue
             function, key = self._edited(preview, source, change)
@@ -160,6 +157,8 @@ class Sweeps:
         """Once an edit stands out, only the statements beside it could hold a better one."""
         near = None
         for home in among:
+            if self._trials.budget.has_spent(SHARE):
+                return
             if (case, size, home) in self._done or (near is not None and home not in near):
                 continue
             self._done.add((case, size, home))
@@ -176,9 +175,9 @@ class Sweeps:
     def _bypassed(self, one: _Tried) -> set[Line]:
         """An edit may only go round a line that is wrong."""
         tree = self.draft.trees[one.source]
-        before = _unread(tree)
+        before = tree.unread()
         change = {old: settled(new, old) for old, new in one.change.items()}
-        after = _unread(Tree(tree.changed(change)))
+        after = Tree(tree.changed(change)).unread()
         return {one.source.line(number) for name, number in after.items() if name not in before}
 
     def _beside(self, one: _Tried, case: int, size: int, progress: Progress) -> list[Line]:
@@ -216,7 +215,10 @@ class Sweeps:
                         rivals.add(line)
                 change, bypasses = by_origin(one.change), bool(self._bypassed(one))
                 instead = frozenset(rivals - lines)
-                steps.append(Step(one.source, change, size, lines, instead, bypasses, progress))
+                adds = adds_a_statement(one.change)
+                steps.append(
+                    Step(one.source, change, size, lines, instead, bypasses, adds, progress)
+                )
         return steps
 
 
