@@ -32,7 +32,7 @@ from worked_grader.marking import Result
 
 SLIPS = Path(__file__).parent / "slips"
 # Findings that claim to show where a slip is.
-POINTING = ("line", "value", "loop", "several", "part", *BY_VALUES)
+POINTING = ("line", "value", "loop", "several", "part", "error", *BY_VALUES)
 A_FACT = "a fact about the result"
 
 

@@ -60,7 +60,7 @@ def _find_slip(trials: Trials, recorded: Recorded) -> Finding | None:
     found = None
     with suppress(*SURPRISES):
         found = find_one_of_several(trials) if trials.wrong else None
-    if found is None or found.kind in ("line", "rest", "parting"):
+    if found is None or found.kind in ("line", "rest", "parting", "error"):
         with suppress(OutOfTime):
             return find_line(trials, recorded) or found
     return found

@@ -86,7 +86,7 @@ def find_line(trials: Trials, recorded: Recorded) -> Finding | None:
                 "Your code goes wrong here, or leaves out a step here. With the right value at "
                 f"this point, every case would pass{caveat}:"
             )
-            return Finding("value", text, list(repair.lines)) if starts_here else None
+            return Finding("value", text, sorted(repair.lines)) if starts_here else None
     if not 0 < len(lines) <= MAX_LINES:
         return None
     where = "any one of these lines" if max(map(len, places)) == 1 else "these lines"

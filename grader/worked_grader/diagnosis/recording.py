@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from worked_grader.diagnosis.limits import GUARDS, guarded
 from worked_grader.diagnosis.program import Source
 from worked_grader.diagnosis.trees import (
     Change,
@@ -186,9 +187,10 @@ class RecordedMaster(Recorded):
     def changed(self, change: Change, **extras: Any) -> Any:
         """The master's answer with a change to its own cell. It is not recorded."""
         exercise = self._trials.exercise
-        namespace = exercise.answer.__globals__ | extras
+        namespace = exercise.answer.__globals__ | GUARDS | extras
         cell = [
-            Tree(s).changed(change) if isinstance(s, ast.FunctionDef) else s for s in self._cell
+            guarded(Tree(s).changed(change)) if isinstance(s, ast.FunctionDef) else s
+            for s in self._cell
         ]
         exec(compile(ast.Module(cell, []), "<master>", "exec"), namespace)
         return namespace[exercise.name]

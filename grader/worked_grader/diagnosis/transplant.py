@@ -11,6 +11,7 @@ from worked_grader.diagnosis.recording import Recorded, fingerprint, kind
 from worked_grader.diagnosis.trees import altered, fill, is_value
 from worked_grader.diagnosis.trials import Trials
 from worked_grader.diagnosis.yardstick import Repair, Yardstick
+from worked_grader.findings import MAX_LINES
 
 
 def _is_data(value: Any) -> bool:
@@ -84,6 +85,13 @@ class Transplant:
         whole = isinstance(source.tree.parent[node], ast.Return)
         return len(source.tree.root.body) > 1 and (ordinary or not whole)
 
+    def _setters_of_flags(self, source: Source, node: ast.AST) -> list[ast.stmt]:
+        """True and False are always among the master's values, so a flag is never known right."""
+        values = self._yardstick.own.on(self._yardstick.sample[0]).values
+        names = [one for one in ast.walk(node) if isinstance(one, ast.Name) and one in values]
+        flags = [one for one in names if kind(values[one][0]) == "bool"]
+        return [setter for flag in flags for setter in source.tree.setters(flag)[-1:]]
+
     def _repair(self, source: Source, node: Any, edited: Any) -> tuple[Repair, bool]:
         yardstick, home = self._yardstick, source.tree.statement_of(node)
         repaired = Recorded(self._trials, edited, _instead=self._grafts.instead)
@@ -93,7 +101,9 @@ class Transplant:
         places = [node if node.lineno == node.end_lineno else home]
         if yardstick.equals(node) and node is getattr(home, "value", None):
             places += source.tree.readers(home)[:1]  # it is right as far as it goes
-        repair = yardstick.measure(tuple(map(source.line_of, places)), repaired, replaces=False)
+        places += self._setters_of_flags(source, node)
+        lines = tuple(dict.fromkeys(map(source.line_of, places[:MAX_LINES])))
+        repair = yardstick.measure(lines, repaired, replaces=False)
         starts_here = all(self._inputs_are_right(node, i) for i in yardstick.sample)
         return repair, starts_here and self._narrows(source, node)
 

@@ -154,6 +154,11 @@ class Tree:
         others = (n for n in self.nodes if isinstance(n, ast.stmt) and n.lineno < statement.lineno)
         return [one for one in others if read & _variables(one, ast.Store)]
 
+    def setters(self, name: ast.Name) -> list[ast.stmt]:
+        """The statements above `name` that bind it, with the loops that do."""
+        bound = (n for n in self.nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
+        return [self.statement_of(n) for n in bound if n.id == name.id and n.lineno < name.lineno]
+
     def unread(self) -> dict[str, int]:
         """The variables that nothing reads, each with a line that sets it."""
         names = [node for node in self.nodes if isinstance(node, ast.Name)]

@@ -1,11 +1,14 @@
 """Which line a repair shows to be wrong, and how much may be claimed for it."""
 
+import ast
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from worked_grader.diagnosis.limits import OutOfTime
 from worked_grader.diagnosis.several.drafts import Draft, Step
+from worked_grader.diagnosis.several.errors import lines_of_an_error
 from worked_grader.diagnosis.several.grafts import lines_before_a_graft
 from worked_grader.diagnosis.several.innocence import is_in_another_base
 from worked_grader.diagnosis.several.looks import Watcher
@@ -86,6 +89,23 @@ def _by_cases(start: Draft, drafts: list[Draft]) -> Finding | None:
     return _pointing("part" if best.wrong else "several", text, list(best.steps))
 
 
+def _with_its_rivals(step: Step, draft: Draft, drafts: list[Draft]) -> Step:
+    """Values do not choose between two edits that bring the same ones.
+
+    And a step may only bring them sooner than the answer meant to, as a mean for a sum that a later
+    line divides. So the next line stays in doubt, if its value is still not the solution's.
+    """
+    others = (other for one in drafts for other in one.steps if other.progress == step.progress)
+    lines = step.lines.union(step.rivals, *(other.lines for other in others))
+    tree, strays = draft.trees[step.source], Suspects(draft, draft.probes[0]).strays
+    numbers = {number for number, _ in step.lines}
+    edited = [n for n in tree.nodes if isinstance(n, ast.stmt) and n.lineno in numbers]
+    readers = [one for node in edited for one in tree.readers(node)[:1] if one in strays]
+    if len(lines) < MAX_LINES:
+        lines |= {step.source.line_of(one) for one in readers[:1]}
+    return replace(step, rivals=lines - step.lines)
+
+
 def _by_values(drafts: list[Draft]) -> Finding | None:
     """Where no repair is complete, a step must bring the solution's values and move the result."""
     text = (
@@ -96,6 +116,7 @@ def _by_values(drafts: list[Draft]) -> Finding | None:
     likely.sort(key=lambda d: (len(d.steps), -sum(step.progress.merit for step in d.steps)))
     for draft in likely[:TRIES]:
         shown = [step for step in draft.steps if gains_values(_without(draft, step), draft, step)]
+        shown = [_with_its_rivals(step, draft, likely) for step in shown]
         if finding := _pointing("step", text, shown):
             return finding
     return None
@@ -140,6 +161,14 @@ def _by_parting(start: Draft) -> Finding | None:
     return Finding("parting", text, lines)
 
 
+def _by_error(start: Draft) -> Finding | None:
+    text = "Your code stops with an error here, before any value that the solution does not have."
+    lines = lines_of_an_error(start)
+    if len(lines) > 1:
+        text += " The last of these lines raises it, and reads what is set above"
+    return Finding("error", text.removesuffix(".") + ":", lines) if lines else None
+
+
 def _by_few_cases(start: Draft, drafts: list[Draft]) -> Finding | None:
     single = [d for d in drafts if len(d.steps) == 1 and d.steps[0].progress.fixed]
     best = sorted(single, key=lambda draft: -len(draft.right))[:1]
@@ -177,7 +206,7 @@ def _search(start: Draft, grafted: bool) -> tuple[list[Draft], Finding | None]:
 def find_one_of_several(trials: Trials) -> Finding | None:
     """The strongest evidence wins. The cheapest is gathered first, in case the time runs out."""
     start = Draft(Watcher(trials))
-    traced = _tried(start, lambda: _by_elimination(start) or _by_parting(start))
+    traced = _tried(start, lambda: _by_error(start) or _by_elimination(start) or _by_parting(start))
     grafted = _tried(start, lambda: _by_graft(lines_before_a_graft(start)), SHARE_OF_GRAFTS)
     drafts, proved = _search(start, grafted is not None)
     return (

@@ -32,7 +32,7 @@ class Progress:
     fixed: int  # cases
     broken: int
     nearer: float
-    moved: bool  # whether any result is another
+    moved: int  # cases whose result is another
 
     @staticmethod
     def between(old: list[Look], new: list[Look], broken: int = 0) -> "Progress":
@@ -43,7 +43,7 @@ class Progress:
             fixed=sum(b.right and not a.right for a, b in pairs),
             broken=broken,
             nearer=sum(b.nearness - a.nearness for a, b in pairs),
-            moved=not all(b.has_result_of(a) for a, b in pairs),
+            moved=sum(not b.has_result_of(a) for a, b in pairs),
         )
 
     @property
@@ -53,14 +53,18 @@ class Progress:
 
     @property
     def gains_values(self) -> bool:
-        """Whether more of the solution's values appear in two cases, and next to none go."""
+        """Whether more of the solution's values appear in two cases, and next to none go.
+
+        One case is enough if the gain is large and the others do not meet the change.
+        """
         shown = sum(gain >= CLEAR for gain in self.gains) >= min(2, len(self.gains))
+        shown |= self.moved == 1 and max(self.gains) >= SURE
         return shown and self.lost + self.broken / 2 <= sum(self.gains) / 4
 
     @property
     def is_sure(self) -> bool:
         """Whether a whole expression's worth of values appears in every case, and none goes."""
-        return self.moved and min(self.gains) >= SURE and self.lost < CLEAR
+        return self.moved > 0 and min(self.gains) >= SURE and self.lost < CLEAR
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from worked_grader.diagnosis.several.drafts import SURE, Draft, Progress
 from worked_grader.diagnosis.several.innocence import serves_as_well
 from worked_grader.diagnosis.several.looks import Look
 from worked_grader.diagnosis.several.milestones import flat
+from worked_grader.diagnosis.several.proof import FAR
 from worked_grader.diagnosis.several.suspects import Suspects
 from worked_grader.diagnosis.transplant import Grafts, fits, opened
 from worked_grader.diagnosis.trees import outputs_of
@@ -26,24 +27,25 @@ def _donors(start: Draft, node: ast.AST) -> Iterator[tuple[ast.AST, slice]]:
             yield from ((donor, slice(first, None, stride)) for first in firsts)
 
 
-def _goes_on_rightly(start: Draft, grafts: Grafts, function: Any) -> bool:
+def _goes_on_rightly(start: Draft, grafts: Grafts, function: Any) -> float:
+    """The gain on the first probe, or 0 if the probes do not bear it out."""
     watcher = start.watcher
     before: list[Look] = []
     after: list[Look] = []
     for i in start.probes:
         given = watcher.milestones(i).reached(list(map(flat, grafts.values(i))))
         if not after and given.keys() <= start.look(i).reached.keys():
-            return False  # the answer has that value already, so it is not the one that is missing
+            return 0  # the answer has that value already, so it is not the one that is missing
         grafts.start(i)
         after.append(watcher.look(function, i))
         before.append(replace(start.look(i), reached=start.look(i).reached | given))
         progress = Progress.between(before, after)
         if not (progress.moved and progress.gains_values and progress.gains[0] >= SURE):
-            return False
-    return True
+            return 0
+    return progress.gains[0]
 
 
-def _takes_a_graft(start: Draft, home: ast.stmt) -> bool:
+def _takes_a_graft(start: Draft, home: ast.stmt) -> float:
     watcher, case = start.watcher, start.probes[0]
     run = start.recorded.on(case)
     grafts, source = (
@@ -55,10 +57,11 @@ def _takes_a_graft(start: Draft, home: ast.stmt) -> bool:
         function = watcher.build(start.roots | edited, _instead=grafts.instead)
         for donor, which in _donors(start, node):
             grafts.donor, grafts.which = donor, which
-            if _goes_on_rightly(start, grafts, function):
+            if gain := _goes_on_rightly(start, grafts, function):
                 whole = which.step == 1  # or the answer's values are only some of the donor's
-                return not (whole and serves_as_well(watcher, case, donor, run.values[node]))
-    return False
+                harmless = whole and serves_as_well(watcher, case, donor, run.values[node])
+                return 0 if harmless else gain
+    return 0
 
 
 def lines_before_a_graft(start: Draft) -> list[Line]:
@@ -68,8 +71,10 @@ def lines_before_a_graft(start: Draft) -> list[Line]:
         # A value that the solution has too may still lack a step before it is used.
         feeders = [one for one in suspects.feeders(home) if one not in suspects.strays]
         for place in (*feeders[-MAX_LINES:][::-1], home):
-            if _takes_a_graft(start, place):
+            if gain := _takes_a_graft(start, place):
                 found = {home, *suspects.astray_up_to(place)}
+                if gain < FAR and len(found) < MAX_LINES:  # the next line may want it as it was
+                    found.update(program.source_with(place).tree.readers(place)[:1])
                 lines = sorted({program.source_with(one).line_of(one) for one in found})
                 return lines if len(lines) <= MAX_LINES else []
     if not suspects.strays:  # zeros and small whole numbers are too plain to be judged

@@ -6,7 +6,7 @@ from typing import Any
 
 from worked_grader.diagnosis.edits import Context, Edit, literal, moves
 from worked_grader.diagnosis.several.missing import missing_statements
-from worked_grader.diagnosis.trees import Tree, altered, called, constant, fill, is_value
+from worked_grader.diagnosis.trees import Tree, altered, called, constant, fill, is_value, outputs_of
 
 _OPERATORS = [
     (ast.Add, ast.Sub),
@@ -55,6 +55,10 @@ def _rewritten(node: Any) -> Iterator[Any]:
             turned = fill("f(reverse=True)").keywords if others == keywords else []
             yield altered(node, keywords=others + turned)
             yield from (altered(node, args=[fill("-E", E=first)]) for first in node.args[:1])
+        case ast.Call(ast.Attribute(attr="pop"), arguments):
+            yield altered(node, args=[] if arguments else [constant(0)])
+        case ast.Constant(float(value)) if value in (0, 1):
+            yield constant(1 - value)
         case ast.Assign([target]):
             yield altered(fill("x += 0"), target=target, value=node.value)
         case ast.AugAssign(target, op, value) if not isinstance(op, ast.Sub):
@@ -63,11 +67,21 @@ def _rewritten(node: Any) -> Iterator[Any]:
             yield from (fill("break"), fill("continue"), fill("pass"))
 
 
+def _finished(node: ast.AST, kinds: set[str], ignored: list[str]) -> Iterator[Any]:
+    """A statement's value with a last step: a copy, or the use of a parameter that has none."""
+    if isinstance(node, ast.Name) and kinds & {"array", "mask", "list"}:
+        yield fill("E.copy()", E=node)
+    for name in ignored:
+        yield from (fill(f"E {sign} {name}", E=node) for sign in "+*/")
+
+
 def likely_edits(tree: Tree, context: Context, home: ast.stmt) -> Iterator[Edit]:
     kinds = context.kinds
     names = {n.id: kinds[n] for n in tree.nodes if isinstance(n, ast.Name) and n in kinds}
     # A variable that is set and never read is often the one that a later line should have used.
     unused = [name for name, line in tree.unread().items() if line < home.lineno and name != "_"]
+    mentioned = {n.id for n in tree.nodes if isinstance(n, ast.Name)}
+    ignored = [one.arg for one in tree.root.args.args if one.arg not in mentioned]
     for node in (n for n in tree.nodes[1:] if tree.statement_of(n) is home):
         news = list(_rewritten(node))
         if type(value := literal(node)) is int and literal(tree.parent[node]) is None:
@@ -79,6 +93,8 @@ def likely_edits(tree: Tree, context: Context, home: ast.stmt) -> Iterator[Edit]
             news += [altered(node, id=name) for name in alike]
         if isinstance(node, ast.Name | ast.Attribute | ast.Call) and is_value(node):
             news += map(fill, unused if kinds.get(node, {"other"}) != {"other"} else ())
+        if node in outputs_of(home) and is_value(node):
+            news += _finished(node, kinds.get(node, set()), ignored)
         yield from (([node], {node: new}) for new in news)
     yield from moves(tree, home)
     yield from missing_statements(tree, context, home)

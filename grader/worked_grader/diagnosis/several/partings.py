@@ -9,9 +9,10 @@ import ast
 from worked_grader.diagnosis.several.drafts import Draft
 from worked_grader.diagnosis.several.milestones import flat, telling
 from worked_grader.diagnosis.several.suspects import Suspects, is_idle
-from worked_grader.diagnosis.trees import Tree, outputs_of
+from worked_grader.diagnosis.trees import Tree, called, outputs_of, written_to
 from worked_grader.findings import MAX_LINES, Line
 
+_PLAIN_CALLS = {"len", "zeros", "zeros_like", "copy", "astype", "set", "list"}
 SHARED = 1.0  # in milestones. An answer with fewer goes its own way, and its values say little
 
 
@@ -22,21 +23,37 @@ def _made_from(tree: Tree, node: ast.stmt) -> set[ast.stmt]:
     return set(found[1:])
 
 
-def _sources(start: Draft, case: int, tree: Tree, home: ast.stmt) -> list[list[ast.stmt]]:
-    """The lines that set what `home` reads, latest first: those in doubt, and then the others.
+def _is_a_size_or_a_start(node: ast.stmt) -> bool:
+    """Such as `n = len(x)` or `total = 0`, which seldom hide a slip that no edit repairs."""
+    computing = ast.BinOp | ast.Compare | ast.Name
+    parts = [part for one in outputs_of(node) for part in (one, *ast.iter_child_nodes(one))]
+    calls = {called(part) for part in parts} - {""}
+    if calls:
+        return calls <= _PLAIN_CALLS and not isinstance(parts[0], computing)
+    return ".shape" in ast.unparse(node) or not any(isinstance(p, computing) for p in parts)
 
-    A value that the solution computes and does not keep in a variable may be one step short.
+
+def _sources(start: Draft, case: int, tree: Tree, home: ast.stmt) -> list[list[ast.stmt]]:
+    """The lines that lead to `home`, latest first: unjudged, perhaps short, and right.
+
+    An index cannot be judged, and a right value can be stored in the wrong place. A value that the
+    solution computes and does not keep in a variable may be one step short.
     """
     run, master = start.recorded.on(case), start.watcher.master.on(case)
     outputs = (one for node in master.variables for one in outputs_of(node))
     kept = {x for one in outputs for value in master.values.get(one, ()) for x in _numbers(value)}
-    doubtful, others = [], []
-    for node in reversed(tree.feeders(home)):
-        values = [value for one in outputs_of(node) for value in run.values.get(one, ())[:1]]
-        numbers = {x for value in values for x in _numbers(value)}
-        if node in run.reached and values:
-            (others if numbers <= kept else doubtful).append(node)
-    return [doubtful, others]
+    unjudged, short, others = [home], [], []
+    for reader in unjudged:
+        for node in reversed(tree.feeders(reader)):
+            values = [value for one in outputs_of(node) for value in run.values.get(one, ())[:1]]
+            if not values or node in unjudged or _is_a_size_or_a_start(node):
+                continue
+            if written_to(node) or not any(telling(flat(value)) for value in values):
+                unjudged.append(node)
+            elif reader is home:
+                is_kept = all(kept.issuperset(_numbers(value)) for value in values)
+                (others if is_kept else short).append(node)
+    return [unjudged[1:], short, others]
 
 
 def _numbers(value: object) -> list[float]:
@@ -56,9 +73,11 @@ def _parting(start: Draft, case: int) -> list[ast.stmt]:
         firsts = [value for one in outputs_of(home) for value in run.values.get(one, ())[:1]]
         if not any(has(value) is False and telling(flat(value)) for value in firsts):
             return []  # a count or a mask has many right forms, and a later round many causes
-        doubtful, others = _sources(start, case, tree, home)
+        unjudged, short, others = _sources(start, case, tree, home)
+        if len(unjudged) >= MAX_LINES:
+            return []
         readers = [one for one in tree.readers(home) if one in run.reached and not is_idle(one)]
-        return [home, *doubtful[:1], *readers[:1], *doubtful[1:], *others][:MAX_LINES]
+        return [home, *unjudged, *short[:1], *readers[:1], *short[1:], *others][:MAX_LINES]
     return []
 
 

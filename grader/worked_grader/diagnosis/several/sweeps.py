@@ -188,6 +188,9 @@ class Sweeps:
         tree, suspects = self.draft.trees[one.source], self.suspects(case)
         home = tree.statement_of(one.nodes[0])
         before = [] if progress.is_sure else suspects.astray_up_to(home)[1:2]
+        node, new = next(iter(one.change.items()))
+        if isinstance(node, ast.Name) and isinstance(new, ast.BinOp):  # as `n - 1` for a wrong `n`
+            before = tree.setters(node)[-1:] + before
         added = size > 0 and one.nodes[0] in outputs_of(home)
         after = tree.readers(home)[:1] if max(progress.gains) < SURE * (1 + added) else []
         return list(map(one.source.line_of, before + after))
