@@ -162,11 +162,11 @@ def _by_parting(start: Draft) -> Finding | None:
 
 
 def _by_error(start: Draft) -> Finding | None:
-    text = "Your code stops with an error here, before any value that the solution does not have."
+    text = "On each failing case that was traced, your code stops with an error here:"
     lines = lines_of_an_error(start)
     if len(lines) > 1:
-        text += " The last of these lines raises it, and reads what is set above"
-    return Finding("error", text.removesuffix(".") + ":", lines) if lines else None
+        text = text.replace("here", "in the last of these lines, which reads what is set above it")
+    return Finding("error", text, lines) if lines else None
 
 
 def _by_few_cases(start: Draft, drafts: list[Draft]) -> Finding | None:

@@ -7,17 +7,19 @@ from worked_grader.diagnosis.several.suspects import Suspects
 from worked_grader.findings import MAX_LINES, Line
 
 # A wrong shape, which is a ValueError, can come from far above. `shapes` speaks of those.
-_NEARBY = {"NameError", "KeyError", "AttributeError", "IndexError", "TypeError"}
+_MISSPELT = {"NameError", "KeyError", "AttributeError"}
+_NEARBY = {*_MISSPELT, "IndexError", "TypeError"}
 
 
 def lines_of_an_error(start: Draft) -> list[Line]:
-    """If all the probes stop at one expression, with no stray value before it."""
+    """If all the probes stop at one expression, and no stray value is a likelier cause."""
     runs = [start.recorded.on(i) for i in start.probes]
     failed = {run.begun[-1] if run.begun else None for run in runs}
     nearby = all(_NEARBY.intersection(start.look(i).outcome.raised) for i in start.probes)
     if not nearby or len(failed) > 1 or not (node := failed.pop()):
         return []
-    if Suspects(start, start.probes[0]).strays:
+    misspelt = _MISSPELT.intersection(start.look(start.probes[0]).outcome.raised)
+    if not misspelt and Suspects(start, start.probes[0]).strays:
         return []
     source = start.watcher.trials.program.source_with(node)
     names = (one for one in ast.walk(node) if isinstance(one, ast.Name))

@@ -40,7 +40,8 @@ def _goes_on_rightly(start: Draft, grafts: Grafts, function: Any) -> float:
         after.append(watcher.look(function, i))
         before.append(replace(start.look(i), reached=start.look(i).reached | given))
         progress = Progress.between(before, after)
-        if not (progress.moved and progress.gains_values and progress.gains[0] >= SURE):
+        enough = progress.gains[0] >= SURE or after[0].right
+        if not (progress.moved and progress.gains_values and enough):
             return 0
     return progress.gains[0]
 

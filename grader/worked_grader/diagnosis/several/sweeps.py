@@ -27,6 +27,7 @@ from worked_grader.diagnosis.several.drafts import (
 from worked_grader.diagnosis.several.likely import likely_edits
 from worked_grader.diagnosis.several.looks import Look
 from worked_grader.diagnosis.several.missing import adds_a_statement
+from worked_grader.diagnosis.several.proof import FAR
 from worked_grader.diagnosis.several.suspects import Suspects
 from worked_grader.diagnosis.trees import Change, Tree, altered, fill, outputs_of
 from worked_grader.findings import MAX_LINES, Line
@@ -149,8 +150,10 @@ class Sweeps:
             if key is None or key not in looks:
                 looks[key] = self._watcher.look(function, case)
             progress = Progress.between([before], [looks[key]])
-            # An edit that leaves the result as it was only writes the same thing another way.
-            if progress.merit > 0 and (progress.moved or before.outcome.raised):
+            # An edit that leaves the result as it was only writes the same thing another way,
+            # unless this case hides its effect, as a factor of 0 does.
+            matters = progress.moved or before.outcome.raised or progress.gains[0] >= FAR
+            if progress.merit > 0 and matters:
                 yield _Tried(source, nodes, change, function, progress)
 
     def _until_sure(self, case: int, size: int, among: list[ast.stmt]) -> Iterator[_Tried]:
@@ -201,10 +204,12 @@ class Sweeps:
         # On one case, many edits come out right by luck. So each that does gets a second look.
         clear = [t for t in tried if t.progress.fixed or sum(t.progress.gains) >= CLEAR]
         short = tried[: max(SHORT_LIST, min(len(clear), 5 * SHORT_LIST))]
+        raised = self.draft.look(case).outcome.raised
         alike: dict[Progress, list[_Tried]] = {}
         for one in short:
             alike.setdefault(self.draft.progress(one.function), []).append(one)
-        ranked = sorted((p for p in alike if p.merit > 0), key=lambda p: -p.merit)
+        useful = (p for p in alike if p.merit > 0 and (p.moved or raised))
+        ranked = sorted(useful, key=lambda p: -p.merit)
         steps = []
         for progress in ranked[:KEPT]:
             same = [t for p in ranked if _is_rival(p, progress) for t in alike[p]]
