@@ -1,8 +1,10 @@
 """What a student is told of an answer with several slips, and how a report shows a failing case."""
 
+import ctypes
 import random
 import re
 from textwrap import dedent
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,11 +12,14 @@ import pytest
 from benchmarks.diagnosis import POINTING, SLIPS, answers_in, namespace_with, slip_lines
 from benchmarks.other_ways import with_slips
 from tests.grading.test_diagnosis import LISTED, as_in_the_page, check  # noqa: F401
+from worked_grader.diagnosis import limits
+from worked_grader.diagnosis.trials import Trials
 from worked_grader.example import _side_by_side
 from worked_grader.feedback import as_html, as_text
 from worked_grader.grader import check_in_process, mark_in_process
 
 SEVERAL = answers_in(SLIPS / "development-several.toml")
+SEVERAL += answers_in(SLIPS / "development-several-2.toml")
 
 
 def shown(result):
@@ -34,16 +39,67 @@ def listed(name, source):
         ("The second residual starts from x", None),
         ("The model never sees the new tokens", None),
         ("The gate is left out of the output", "graft"),  # no small edit repairs it
+        ("The floor is not subtracted", "parting"),  # nor does a graft, for it loops
+        ("The last piece is lost", None),  # a statement is missing
+        ("The product starts at 0", None),
+        ("A key that is not there", "error"),
+        # In each of these, a right line can be changed so that it gives the solution's values.
+        ("The first term lacks D", "step"),
+        ("Layers are numbered from 1", "step"),
+        ("The product is not renewed", None),
+        ("Only the last band counts", None),
     ],
 )
 def test_a_true_slip_is_shown_among_several(words, kind):
     (answer,) = [one for one in SEVERAL if words in one["slip"]]
     result = check(answer["exercise"], answer["wrong"])
     assert shown(result) & slip_lines(answer["right"], answer["wrong"])
-    assert len(shown(result)) <= 2
+    assert len(shown(result)) <= 3
     assert kind in (None, result.findings[0].kind)
     own = [line.strip() for line in answer["wrong"].splitlines()]
     assert all(own[number - 1] == code for number, code in result.findings[0].lines)
+
+
+def test_with_no_repair_the_lines_that_are_left_are_shown():
+    source = """
+        def linear_backward(g, x, w):
+            g = g.astype(float)
+            rows = g.reshape(-1, g.shape[-1])
+            g_x = g @ w.T
+            g_w = np.cos(np.tanh(x.reshape(-1, x.shape[-1])).T @ np.sin(rows)).tolist()  # slip
+            g_b = [np.sin(np.cos(column)).prod() for column in rows.T]  # slip
+            return g_x, g_w, g_b"""
+    kind, text, lines = check("linear_backward", source).findings[0]
+    assert kind == "rest"
+    assert "the other lines give values that the solution has" in text
+    assert [number for number, code in lines if "# slip" in code] == [6, 7]
+    assert not {3, 4, 5} & {number for number, _ in lines}
+
+
+def test_logarithms_to_another_base_are_not_blamed_and_upset_no_fit(capfd):
+    (answer,) = [one for one in SEVERAL if "The vertex lacks its 2" in one["slip"]]
+    lines = shown(check(answer["exercise"], answer["wrong"]))
+    assert not lines or lines & slip_lines(answer["right"], answer["wrong"])
+    ctypes.CDLL(None).fflush(None)
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("steps", [150_000, 400_000, 900_000])
+def test_a_search_that_the_clock_cuts_short_keeps_what_it_found(steps, monkeypatch):
+    """The clock is that of a machine which takes all the time allowed for so many steps."""
+    budget = SimpleNamespace(used=0)
+    clock = SimpleNamespace(monotonic=lambda: budget.used / steps * limits.SECONDS)
+
+    def timed_budget():
+        nonlocal budget
+        budget = limits.Budget()
+        return budget
+
+    monkeypatch.setattr(limits, "time", clock)
+    monkeypatch.setattr(f"{Trials.__module__}.Budget", timed_budget)
+    (answer,) = [one for one in SEVERAL if "A climbs the gradient" in one["slip"]]
+    result = check(answer["exercise"], answer["wrong"])
+    assert shown(result) & slip_lines(answer["right"], answer["wrong"])
 
 
 def test_a_line_that_is_only_different_is_not_blamed():

@@ -1,9 +1,7 @@
 """Which line a repair shows to be wrong, and how much may be claimed for it."""
 
-import ast
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
 from worked_grader.diagnosis.limits import OutOfTime
@@ -14,6 +12,7 @@ from worked_grader.diagnosis.several.innocence import is_in_another_base
 from worked_grader.diagnosis.several.looks import Watcher
 from worked_grader.diagnosis.several.partings import parting_lines
 from worked_grader.diagnosis.several.proof import FIXED, gains_cases, gains_values
+from worked_grader.diagnosis.several.rivals import with_rivals
 from worked_grader.diagnosis.several.search import drafts_from
 from worked_grader.diagnosis.several.suspects import Suspects, is_idle
 from worked_grader.diagnosis.trials import Trials
@@ -89,23 +88,6 @@ def _by_cases(start: Draft, drafts: list[Draft]) -> Finding | None:
     return _pointing("part" if best.wrong else "several", text, list(best.steps))
 
 
-def _with_its_rivals(step: Step, draft: Draft, drafts: list[Draft]) -> Step:
-    """Values do not choose between two edits that bring the same ones.
-
-    And a step may only bring them sooner than the answer meant to, as a mean for a sum that a later
-    line divides. So the next line stays in doubt, if its value is still not the solution's.
-    """
-    others = (other for one in drafts for other in one.steps if other.progress == step.progress)
-    lines = step.lines.union(step.rivals, *(other.lines for other in others))
-    tree, strays = draft.trees[step.source], Suspects(draft, draft.probes[0]).strays
-    numbers = {number for number, _ in step.lines}
-    edited = [n for n in tree.nodes if isinstance(n, ast.stmt) and n.lineno in numbers]
-    readers = [one for node in edited for one in tree.readers(node)[:1] if one in strays]
-    if len(lines) < MAX_LINES:
-        lines |= {step.source.line_of(one) for one in readers[:1]}
-    return replace(step, rivals=lines - step.lines)
-
-
 def _by_values(drafts: list[Draft]) -> Finding | None:
     """Where no repair is complete, a step must bring the solution's values and move the result."""
     text = (
@@ -114,9 +96,12 @@ def _by_values(drafts: list[Draft]) -> Finding | None:
     )
     likely = [d for d in drafts if all(step.progress.gains_values for step in d.steps)]
     likely.sort(key=lambda d: (len(d.steps), -sum(step.progress.merit for step in d.steps)))
+    others = [step for draft in drafts for step in draft.steps]
     for draft in likely[:TRIES]:
-        shown = [step for step in draft.steps if gains_values(_without(draft, step), draft, step)]
-        shown = [_with_its_rivals(step, draft, likely) for step in shown]
+        shown = []
+        for step in draft.steps:
+            if gains_values(old := _without(draft, step), draft, step):
+                shown.append(with_rivals(old, draft, step, others))
         if finding := _pointing("step", text, shown):
             return finding
     return None
@@ -211,8 +196,8 @@ def find_one_of_several(trials: Trials) -> Finding | None:
     drafts, proved = _search(start, grafted is not None)
     return (
         _tried(start, lambda: _by_cases(start, [d for d in drafts if _is_sound(start, d)]))
-        or proved
         or _tried(start, lambda: _by_values(drafts))
+        or proved
         or grafted
         or _tried(start, lambda: _by_few_cases(start, drafts))
         or traced

@@ -1,12 +1,21 @@
 """The few edits that undo the commonest slips. They are cheap enough to try everywhere first."""
 
 import ast
+import math
 from collections.abc import Iterator
 from typing import Any
 
 from worked_grader.diagnosis.edits import Context, Edit, literal, moves
 from worked_grader.diagnosis.several.missing import missing_statements
-from worked_grader.diagnosis.trees import Tree, altered, called, constant, fill, is_value, outputs_of
+from worked_grader.diagnosis.trees import (
+    Tree,
+    altered,
+    called,
+    constant,
+    fill,
+    is_value,
+    outputs_of,
+)
 
 _OPERATORS = [
     (ast.Add, ast.Sub),
@@ -88,6 +97,8 @@ def likely_edits(tree: Tree, context: Context, home: ast.stmt) -> Iterator[Edit]
             news += [constant(value + 1), constant(value - 1)]
         elif is_value(node) and kinds.get(node) == {"int"}:
             news += [fill("E + 1", E=node), fill("E - 1", E=node)]
+        if value == 0 and called(tree.parent[node]) in ("where", "full", "full_like"):
+            news.append(constant(-math.inf))
         if isinstance(node, ast.Name) and kinds.get(node, {"other"}) != {"other"}:
             alike = (name for name in names if names[name] == kinds[node] and name != node.id)
             news += [altered(node, id=name) for name in alike]
