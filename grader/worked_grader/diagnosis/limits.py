@@ -112,7 +112,7 @@ def _fitted(function: Callable[..., Any]) -> Callable[..., Any]:
     """LAPACK writes its complaints about such data past Python, straight to the reader."""
 
     def call(x: Any, y: Any, *arguments: Any, **keywords: Any) -> Any:
-        degree = max((n for n in (*arguments, keywords.get("deg")) if type(n) is int), default=1)
+        degree = int(arguments[0] if arguments and arguments[0] else keywords.get("deg", 1))
         largest = np.abs(np.asarray(x, dtype=float)).max() ** (2 * degree)
         if degree > len(x) or not (0 < largest < 1e300 and np.isfinite(y).all()):
             raise np.linalg.LinAlgError("no line can be fitted")

@@ -148,6 +148,12 @@ class Tree:
         later = (n for n in self.nodes if isinstance(n, ast.stmt) and n.lineno > statement.lineno)
         return [one for one in later if made & _variables(one, ast.Load)]
 
+    def next_use(self, statement: ast.stmt) -> list[ast.stmt]:
+        """The first of its readers, if any, where the head of an `if` or a loop counts too."""
+        made = _variables(statement, ast.Store)
+        read = (n for n in self.nodes if isinstance(n, ast.Name) and is_value(n) and n.id in made)
+        return [home for n in read if (home := self.statement_of(n)).lineno > statement.lineno][:1]
+
     def feeders(self, statement: ast.stmt) -> list[ast.stmt]:
         """The earlier statements that set what this one reads."""
         read = _variables(statement, ast.Load)

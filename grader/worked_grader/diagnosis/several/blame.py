@@ -14,6 +14,7 @@ from worked_grader.diagnosis.several.partings import parting_lines
 from worked_grader.diagnosis.several.proof import FIXED, gains_cases, gains_values
 from worked_grader.diagnosis.several.rivals import with_rivals
 from worked_grader.diagnosis.several.search import drafts_from
+from worked_grader.diagnosis.several.sources import Sources
 from worked_grader.diagnosis.several.suspects import Suspects, is_idle
 from worked_grader.diagnosis.trials import Trials
 from worked_grader.findings import BY_VALUES, MAX_LINES, Finding, Line
@@ -120,6 +121,9 @@ def _by_elimination(start: Draft) -> Finding | None:
     each = [Suspects(start, i) for i in start.probes]
     program = start.watcher.trials.program
     doubted = {node for one in each for node in one.doubted if not is_idle(node)}
+    # A line can give the solution's numbers and still be wrong: in their order, or a step short.
+    for node in doubted.intersection(each[0].strays):
+        doubted.update(Sources(start, start.probes[0], node).short)
     lines = sorted({program.source_with(node).line_of(node) for node in doubted})
     cleared = {node for one in each for node in one.all if not is_idle(node)} - doubted
     if (

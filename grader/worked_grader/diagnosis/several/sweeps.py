@@ -195,7 +195,7 @@ class Sweeps:
         if isinstance(node, ast.Name) and isinstance(new, ast.BinOp):  # as `n - 1` for a wrong `n`
             before = tree.setters(node)[-1:] + before
         added = size > 0 and one.nodes[0] in outputs_of(home)
-        after = tree.readers(home)[:1] if max(progress.gains) < SURE * (1 + added) else []
+        after = tree.next_use(home) if max(progress.gains) < SURE * (1 + added) else []
         return list(map(one.source.line_of, before + after))
 
     def steps(self, case: int, size: int, among: list[ast.stmt]) -> list[Step]:
