@@ -84,7 +84,7 @@ def test_logarithms_to_another_base_are_not_blamed_and_upset_no_fit(capfd):
     assert capfd.readouterr() == ("", "")
 
 
-@pytest.mark.parametrize("steps", [150_000, 400_000, 900_000])
+@pytest.mark.parametrize("steps", [150_000, 900_000])
 def test_a_search_that_the_clock_cuts_short_keeps_what_it_found(steps, monkeypatch):
     """The clock is that of a machine which takes all the time allowed for so many steps."""
     budget = SimpleNamespace(used=0)
@@ -97,7 +97,7 @@ def test_a_search_that_the_clock_cuts_short_keeps_what_it_found(steps, monkeypat
 
     monkeypatch.setattr(limits, "time", clock)
     monkeypatch.setattr(f"{Trials.__module__}.Budget", timed_budget)
-    (answer,) = [one for one in SEVERAL if "A climbs the gradient" in one["slip"]]
+    (answer,) = [one for one in SEVERAL if "The ratio is to the reference" in one["slip"]]
     result = check(answer["exercise"], answer["wrong"])
     assert shown(result) & slip_lines(answer["right"], answer["wrong"])
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from typing import Any
 
 from worked_grader.diagnosis.limits import OutOfTime
 from worked_grader.diagnosis.several.drafts import Draft, Step
@@ -19,7 +19,7 @@ from worked_grader.diagnosis.several.suspects import Suspects, is_idle
 from worked_grader.diagnosis.trials import Trials
 from worked_grader.findings import BY_VALUES, MAX_LINES, Finding, Line
 
-SHARE = 0.85  # of the work that one diagnosis may do. The rest is for the proofs
+SHARE = 0.88  # of the work that one diagnosis may do. The rest is for the proofs
 SHARE_ONCE_SURE = 0.35  # one slip is known then, and a whole repair would only confirm it
 SHARE_OF_GRAFTS = 0.25
 TRIES = 5  # drafts that are put to the proof
@@ -164,10 +164,10 @@ def _by_few_cases(start: Draft, drafts: list[Draft]) -> Finding | None:
     return _by_cases(start, [draft for draft in best if gains_cases(start, draft)])
 
 
-def _tried(start: Draft, find: Callable[[], Finding | None], share: float = 1) -> Finding | None:
-    """What `find` finds within that share of the work. To run out loses no other finding."""
-    with suppress(OutOfTime), start.watcher.trials.budget.share(share):
-        found = find()
+def _tried(start: Draft, find: Callable[..., Finding | None], *given: Any) -> Finding | None:
+    """What `find` finds in the time that is left. To run out loses no other finding."""
+    with suppress(OutOfTime):
+        found = find(*given)
         if found and not (found.kind in BY_VALUES and is_in_another_base(start, found.lines)):
             return found
     return None
@@ -182,10 +182,10 @@ def _search(start: Draft, grafted: bool) -> tuple[list[Draft], Finding | None]:
             drafts.append(draft)
             if len(draft.steps) > 1 or not draft.wrong:
                 continue
-            if draft.steps[0].progress.is_sure:
-                proved = _tried(start, partial(_by_values, [draft]), SHARE)
-            if proved:
+            if draft.steps[0].progress.is_sure and (sure := _tried(start, _by_values, [draft])):
+                proved = sure
                 break
+            proved = proved or _tried(start, _by_few_cases, start, [draft])
     with suppress(OutOfTime), budget.share(SHARE_ONCE_SURE):
         for draft in search:
             drafts.append(draft)
@@ -196,13 +196,14 @@ def find_one_of_several(trials: Trials) -> Finding | None:
     """The strongest evidence wins. The cheapest is gathered first, in case the time runs out."""
     start = Draft(Watcher(trials))
     traced = _tried(start, lambda: _by_error(start) or _by_elimination(start) or _by_parting(start))
-    grafted = _tried(start, lambda: _by_graft(lines_before_a_graft(start)), SHARE_OF_GRAFTS)
+    with trials.budget.share(SHARE_OF_GRAFTS):
+        grafted = _tried(start, lambda: _by_graft(lines_before_a_graft(start)))
     drafts, proved = _search(start, grafted is not None)
     return (
         _tried(start, lambda: _by_cases(start, [d for d in drafts if _is_sound(start, d)]))
-        or _tried(start, lambda: _by_values(drafts))
-        or proved
+        or _tried(start, _by_values, drafts)
         or grafted
-        or _tried(start, lambda: _by_few_cases(start, drafts))
+        or _tried(start, _by_few_cases, start, drafts)
+        or proved
         or traced
     )

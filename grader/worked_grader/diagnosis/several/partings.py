@@ -59,7 +59,8 @@ def _parting(start: Draft, case: int) -> list[ast.stmt]:
     needed = [home, *sources.unjudged, *sources.short, *apart]
     shown = list(dict.fromkeys([*needed, *readers[:1], *sources.others]))[:MAX_LINES]
     if sum(start.look(case).reached.values()) < SHARED:
-        needed += [one for one in suspects.strays if not is_idle(one)]
+        later = _made_from(tree, home).intersection(suspects.all)
+        needed += [one for one in (*suspects.strays, *later) if not is_idle(one)]
     return shown if set(needed) <= set(shown) else []
 
 

@@ -35,7 +35,7 @@ from worked_grader.findings import MAX_LINES, Line
 LIKELY = -1  # in place of a size: the edits of `likely`
 SHORT_LIST = 12  # edits that go on from one case to several
 KEPT = 5  # of those
-SHARE = 0.75  # of the work that one diagnosis may do. After that, no new edit is tried
+SHARE = 0.8  # of the work that one diagnosis may do. After that, no new edit is tried
 
 
 @dataclass(frozen=True)
