@@ -64,10 +64,10 @@ def test_with_no_repair_the_lines_that_are_left_are_shown():
     source = """
         def linear_backward(g, x, w):
             g = g.astype(float)
-            rows = g.reshape(-1, g.shape[-1])
-            g_x = g @ w.T
-            g_w = np.cos(np.tanh(x.reshape(-1, x.shape[-1])).T @ np.sin(rows)).tolist()  # slip
-            g_b = [np.sin(np.cos(column)).prod() for column in rows.T]  # slip
+            turned = w.T
+            g_x = g @ turned
+            g_w = np.cos(np.tanh(w) * np.sin(g.sum() + x.sum())).tolist()  # slip
+            g_b = [np.sin(np.cos(column)).prod() for column in g.T]  # slip
             return g_x, g_w, g_b"""
     kind, text, lines = check("linear_backward", source).findings[0]
     assert kind == "rest"

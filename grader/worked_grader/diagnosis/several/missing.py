@@ -16,7 +16,7 @@ def _names(node: ast.AST, use: type) -> list[ast.Name]:
 def _updates(tree: Tree, context: Context, loop: ast.For | ast.While) -> Iterator[Any]:
     """For each variable that is set once, before the loop, and then never changes."""
     changes = Counter(name.id for name in _names(tree.root, ast.Store))
-    changes.update(name.id for node in tree.nodes if (name := written_to(node)))
+    changes.update(target.id for node in tree.nodes if (target := written_to(node)))
     made = dict.fromkeys(name.id for name in _names(loop, ast.Store))
     for node in tree.nodes:
         match node:
@@ -35,8 +35,10 @@ def _updates(tree: Tree, context: Context, loop: ast.For | ast.While) -> Iterato
 def _resets(tree: Tree, loop: ast.For | ast.While) -> Iterator[Edit]:
     """What was set before the loop is set again, where the loop has used it up."""
     inside = [node for node in tree.nodes if loop in tree.above(node)]
-    ends = [node.body[-1] for node in (loop, *inside) if isinstance(node, ast.If) or node is loop]
-    growing = {name.id for node in inside if (name := written_to(node))}
+    ends: list[ast.AST] = [
+        node.body[-1] for node in (loop, *inside) if isinstance(node, ast.If) or node is loop
+    ]
+    growing = {target.id for node in inside if (target := written_to(node))}
     for node in tree.nodes:
         match node:
             case ast.Assign([ast.Name(name)]) if node.lineno < loop.lineno and name in growing:
@@ -47,7 +49,9 @@ def missing_statements(tree: Tree, context: Context, loop: ast.stmt) -> Iterator
     if not isinstance(loop, ast.For | ast.While):
         return
     last = loop.body[-1]
-    final = [node for node in tree.nodes if isinstance(node, ast.stmt) and last in tree.above(node)]
+    final: list[ast.AST] = [
+        node for node in tree.nodes if isinstance(node, ast.stmt) and last in tree.above(node)
+    ]
     for update in _updates(tree, context, loop):
         yield [last, *final][-1:], {last: [last, update]}
     yield from _resets(tree, loop)

@@ -45,8 +45,8 @@ def _first_for_good(start: Draft, case: int, suspects: Suspects) -> ast.stmt | N
 
 def _parting(start: Draft, case: int) -> list[ast.stmt]:
     suspects = Suspects(start, case)
-    if not (home := _first_for_good(start, case, suspects)):
-        return []
+    if len(suspects.all) == 1 or not (home := _first_for_good(start, case, suspects)):
+        return []  # an answer's only line is no news
     sources = Sources(start, case, home)
     tree = start.watcher.trials.program.source_with(home).tree
     readers = [one for one in tree.readers(home) if one in suspects.all and not is_idle(one)]
