@@ -16,7 +16,6 @@ class Solves(NamedTuple):
 
     grids: Array  # (count, cells)
     turns: Array  # (count, cells)
-    hidden: bool  # whether hidden singles are moves too
     split: str
 
 
@@ -28,20 +27,16 @@ class Moments(NamedTuple):
     right: Array  # (groups, boards, V): 1 for each token that may come next
 
 
-def solves(side: int, count: int, rules: str, split: str, seed: int) -> Solves:
+def solves(side: int, count: int, split: str, seed: int) -> Solves:
     """`count` puzzles, each solved once, by singles that are taken in a random order."""
-    puzzles, grids = sudoku.generate(side, count, seed, rules, split)
-    hidden = rules == "hidden"
-    turns = turns_of(puzzles, hidden, np.random.default_rng(seed))
-    return Solves(grids.astype(np.int8), turns.astype(np.int8), hidden, split)
+    puzzles, grids = sudoku.generate(side, count, seed, "hidden", split)
+    turns = turns_of(puzzles, hidden=True, rng=np.random.default_rng(seed))
+    return Solves(grids.astype(np.int8), turns.astype(np.int8), split)
 
 
-def moments(
-    pool: Solves, groups: int, boards: int, early: float, rng: np.random.Generator
-) -> Moments:
+def moments(pool: Solves, groups: int, boards: int, rng: np.random.Generator) -> Moments:
     """A batch of `groups` times `boards` moments. Its first group is at [clues_end].
 
-    A moment is u^early of the way through its solve, for a uniform random number u.
     The side must be 6 or 9. At 4x4, perhaps no grid in the split holds a group's last token.
     """
     count = groups * boards
@@ -49,7 +44,7 @@ def moments(
     picked = rng.integers(len(pool.grids), size=count)
     grids, turns = pool.grids[picked], pool.turns[picked]
 
-    fraction = rng.random((count, 1)) ** early
+    fraction = rng.random((count, 1))
     now = 1 + np.floor(fraction * turns.max(axis=1, keepdims=True))
     now[:boards] = 0
     filled = (turns <= now) | extra_clues(grids, rng)
@@ -67,7 +62,7 @@ def moments(
     last[0] = layout.clues_end
 
     seen = tokens_seen(rearranged).reshape(groups, boards, -1)
-    right = forced_moves(rearranged, pool.hidden).reshape(groups, boards, -1)
+    right = forced_moves(rearranged, hidden=True).reshape(groups, boards, -1)
     return Moments(last, seen, right)
 
 
