@@ -4,14 +4,12 @@ This is its one-sided form, in which only the shorter side of a matrix is rotate
 plain Adam.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 
 from worked.core.arrays import Array
-from worked.sudoku.training.shortcut import Product
 
 REFRESH = 20  # the steps between one finding of the axes and the next
 
@@ -34,15 +32,15 @@ def fresh(weights: Array) -> Memory:
     return memory._replace(spread=jnp.zeros((size, size)), axes=jnp.eye(size))
 
 
-def direction(gradient: Array, memory: Memory, step: int, product: Product) -> tuple[Array, Memory]:
+def direction(gradient: Array, memory: Memory, step: int) -> tuple[Array, Memory]:
     """The way uphill, with entries of at most about 1, and the new memory."""
     if gradient.ndim == 1:
         return _adam(gradient, memory, step)
     if step % 2 == 0:
-        memory = memory._replace(spread=_new_spread(memory.spread, gradient, product))
+        memory = memory._replace(spread=_new_spread(memory.spread, gradient))
     if step % REFRESH == 0 or step in (2, 6):  # the axes change quickly at the start
-        memory = _with_new_axes(memory, product)
-    return _rotated_adam(gradient, memory, step, product)
+        memory = _with_new_axes(memory)
+    return _rotated_adam(gradient, memory, step)
 
 
 @jax.jit
@@ -54,31 +52,29 @@ def _adam(gradient: Array, memory: Memory, step: Array) -> tuple[Array, Memory]:
     return change, memory._replace(mean=mean, square=square)
 
 
-@partial(jax.jit, static_argnames="product")
-def _rotated_adam(
-    gradient: Array, memory: Memory, step: Array, product: Product
-) -> tuple[Array, Memory]:
+@jax.jit
+def _rotated_adam(gradient: Array, memory: Memory, step: Array) -> tuple[Array, Memory]:
     assert memory.axes is not None
-    change, memory_after = _adam(_rotated(gradient, memory.axes, product), memory, step)
-    return _rotated(change, memory.axes.T, product), memory_after
+    change, memory_after = _adam(_rotated(gradient, memory.axes), memory, step)
+    return _rotated(change, memory.axes.T), memory_after
 
 
-@partial(jax.jit, static_argnames="product")
-def _new_spread(spread: Array, gradient: Array, product: Product) -> Array:
+@jax.jit
+def _new_spread(spread: Array, gradient: Array) -> Array:
     wide = gradient if len(gradient) == len(spread) else gradient.T
-    return 0.95 * spread + product(wide, wide.T)
+    return 0.95 * spread + wide @ wide.T
 
 
-@partial(jax.jit, static_argnames="product")
-def _with_new_axes(memory: Memory, product: Product) -> Memory:
+@jax.jit
+def _with_new_axes(memory: Memory) -> Memory:
     """Find the axes again, and rewrite the mean from the old axes to the new."""
     assert memory.axes is not None
     axes = jnp.linalg.eigh(memory.spread).eigenvectors
-    mean = _rotated(memory.mean, memory.axes.T @ axes, product)
+    mean = _rotated(memory.mean, memory.axes.T @ axes)
     return memory._replace(mean=mean, axes=axes)
 
 
-def _rotated(matrix: Array, axes: Array, product: Product) -> Array:
+def _rotated(matrix: Array, axes: Array) -> Array:
     if len(matrix) == len(axes):  # the rows are the shorter side
-        return product(axes.T, matrix)
-    return product(matrix, axes)
+        return axes.T @ matrix
+    return matrix @ axes

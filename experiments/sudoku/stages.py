@@ -16,7 +16,6 @@ from experiments.sudoku import soap
 from worked.core.arrays import Array
 from worked.errors import InputError
 from worked.models.storage import write_atomically
-from worked.sudoku.training.shortcut import Product
 from worked.training import resume
 from worked.training.loop import Step, run_steps
 from worked.training.resume import State
@@ -61,7 +60,6 @@ class Task:
     tuning: Any  # one batch from tuning grids, for the log
     loss: Callable[[Weights, Any], tuple[Array, Observed]]
     share_of_rate: Callable[[str], float]  # for each array, by its name
-    product: Product = jnp.matmul
 
 
 def train(weights: Weights, task: Task, stage: Stage, folder: Path) -> tuple[Weights, dict]:
@@ -110,7 +108,7 @@ def step_function(task: Task, stage: Stage) -> Step:
         rate = stage.rate_at(step)
 
         for name, grad in grads.items():
-            uphill, memory[name] = soap.direction(grad, memory[name], step, task.product)
+            uphill, memory[name] = soap.direction(grad, memory[name], step)
             kept = 1 - rate * stage.decay if grad.ndim == 2 else 1.0
             weights[name] = _moved(weights[name], kept, rate * task.share_of_rate(name), uphill)
 

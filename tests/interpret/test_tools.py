@@ -38,6 +38,17 @@ def test_read_gives_the_last_position_of_each_prompt(model):
         assert not found[names[0]][i, :, len(tokens) :].any()
 
 
+@pytest.mark.parametrize("name", ["layers.1.ffn.hidden", "layers.1.attn.weights"])
+@pytest.mark.parametrize("model", [noisy(GPT2), noisy(OLMO, "dagformer")], ids=["gpt2", "routed"])
+def test_read_is_right_when_the_later_attention_writes_nothing(model, name):
+    model.params["layers"][1]["attn"]["o"]["w"][:] = 0
+    tokens = PROMPTS[2]
+    found = interpret.read(model, [tokens], name, position=-2)
+    logits = model.logits(np.array(tokens), steps := Recorder())
+    assert np.allclose(found[name][0], steps[name][..., -2, :], atol=1e-5)
+    assert np.allclose(found["logits"][0], logits[-2], atol=1e-5)
+
+
 def test_a_patch_reaches_the_last_token_of_its_own_prompt():
     model, others = noisy(GPT2), [[*tokens[:-1], 10 - i] for i, tokens in enumerate(PROMPTS)]
     wanted = interpret.read(model, others, "embed")

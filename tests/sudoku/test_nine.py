@@ -1,9 +1,8 @@
-"""The 9x9 model's training, at a small size: its boards, the shortcut, SOAP and the stages."""
+"""The 9x9 model's training, at a small size: its boards, the shared weights, SOAP and resuming."""
 
 from dataclasses import replace
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
@@ -11,19 +10,14 @@ import pytest
 from experiments.sudoku import soap, stages
 from experiments.sudoku.nine import train as nine
 from experiments.sudoku.nine.moments import moments, solves
-from experiments.sudoku.nine.weights import CONFIG, corner, untrained, widened
-from experiments.sudoku.products import bfloat16_product
+from experiments.sudoku.nine.weights import Shape, Size, as_decoder, untrained
 from worked import sudoku
 from worked.checkpoints import load_model
 from worked.errors import InputError
-from worked.models import named_arrays
 from worked.sudoku.generator import split_of
 
-TINY = replace(CONFIG, vocab=sudoku.Layout(6).vocab, width=24, heads=3, hidden=32)
-STAGE = replace(
-    nine.STAGES[0], steps=6, fall=2, groups=3, boards=4, pool=8, width=24, heads=3, neurons=(32,)
-)
-WIDER = replace(STAGE, rules="hidden", steps=2, width=40, neurons=(32, 16))
+TINY = Shape(side=6, layers=2, heads=3, head=Size(2, 3), neurons=Size(5, 4))
+STAGE = replace(nine.STAGE, steps=6, fall=2, groups=3, boards=4, pool=8)
 
 
 def traces(batch):
@@ -35,62 +29,54 @@ def traces(batch):
     ]
 
 
-@pytest.mark.parametrize(("side", "rules"), [(6, "naked"), (9, "naked"), (9, "hidden")])
-def test_boards_are_from_the_split_and_hold_their_last_token(side, rules):
-    pool, layout = solves(side, 3, rules, "tune", 0), sudoku.Layout(side)
-    batch = moments(pool, 8, 4, 1.0, np.random.default_rng(0))
+@pytest.mark.parametrize("side", [6, 9])
+def test_boards_are_from_the_split_and_hold_their_last_token(side):
+    pool, layout = solves(side, 3, "tune", 0), sudoku.Layout(side)
+    batch = moments(pool, 8, 4, np.random.default_rng(0))
     assert batch.seen[np.arange(8), :, batch.last].all()
     for tokens, right in zip(traces(batch), batch.right.reshape(32, -1), strict=True):
         (grid,) = sudoku.solutions(board := sudoku.replay(tokens, side)[-1])
         assert split_of(grid) == "tune"
-        forced = np.flatnonzero(sudoku.singles(board, rules == "hidden")).tolist()
+        forced = np.flatnonzero(sudoku.singles(board, hidden=True)).tolist()
         assert np.flatnonzero(right).tolist() == (forced or [layout.success])
 
 
-@pytest.mark.parametrize("stage", [STAGE, WIDER])
-def test_the_shortcut_and_its_gradient_are_those_of_the_decoder(stage):
-    model = untrained(TINY)
-    for name in "qk":
-        model.params["layers"][0]["attn"][name]["w"] *= 6  # attention that is far from even
-    if stage is WIDER:
-        model = widened(model, stage.width, stage.neurons)
-    task = nine.task_of(model, stage, jnp.matmul)
+def test_the_shared_weights_give_the_logits_and_the_loss_of_the_decoder_that_they_stand_for():
+    rng = np.random.default_rng(0)
+    # Noise, so that no bias is zero and the attention is far from even.
+    weights = {
+        name: array + rng.normal(0, 0.5, array.shape).astype(np.float32)
+        for name, array in untrained(TINY).items()
+    }
+    task = nine.task_of(TINY, STAGE)
     batch = task.batch_at(0)
-    rows = traces(batch)
-    padded = jnp.array([np.pad(row, (0, 37 - len(row))) for row in rows])
-    ends = np.array([len(row) - 1 for row in rows])
+    loss, observed = jax.jit(task.loss)(weights, batch)
 
-    def whole(params):
-        logits = replace(model, params=params).logits(padded)[np.arange(len(rows)), ends]
-        losses = optax.sigmoid_binary_cross_entropy(logits, batch.right.reshape(logits.shape))
-        return losses.sum(axis=1).mean(), logits
-
-    (loss, logits), grads = jax.jit(jax.value_and_grad(whole, has_aux=True))(model.params)
-    quick = jax.jit(jax.value_and_grad(task.loss, has_aux=True))
-    (our_loss, observed), our_grads = quick(nine.trained_arrays(model, stage), batch)
+    model = as_decoder(weights, TINY)
+    logits = np.array([model.logits(tokens)[-1] for tokens in traces(batch)])
     assert np.allclose(observed.logits, logits, atol=1e-4)
-    assert float(our_loss) == pytest.approx(float(loss), rel=1e-4)
-    grads = dict(named_arrays(grads))
-    assert our_grads.keys() == {n for n in grads if "norm" not in n and "1.attn" not in n}
-    for name, grad in our_grads.items():
-        assert np.allclose(grad, grads[name][corner(grad.shape)], rtol=1e-3, atol=1e-4), name
+    losses = np.logaddexp(0, np.where(batch.right.reshape(logits.shape), -logits, logits))
+    assert float(loss) == pytest.approx(losses.sum(axis=1).mean(), rel=1e-4)
 
 
-def test_a_widened_model_computes_what_it_did():
+def test_renaming_the_digits_of_a_puzzle_renames_the_shipped_models_logits():
+    model, rng = load_model("sudoku9-singles"), np.random.default_rng(0)
+    for puzzle in sudoku.generate(9, 3, rules="hidden")[0]:
+        new_name = rng.permutation(9)
+        renamed = np.where(puzzle > 0, new_name[puzzle - 1] + 1, 0)
+        before, after = (
+            model.logits(np.array(sudoku.prompt(board)))[-1, :729].reshape(81, 9)
+            for board in (puzzle, renamed)
+        )
+        assert np.allclose(after[:, new_name], before, atol=0.01)
+
+
+def test_the_recipe_is_that_of_the_shipped_model():
     model = load_model("sudoku9-singles")
-    stage = nine.STAGES[1]
-    tokens = np.array(sudoku.trace(sudoku.generate(9, 1)[0][0], hidden=False)[:40])
-    wide = widened(model, stage.width, stage.neurons, noise=0)
-    assert (wide.config.width, wide.config.layers) == (576, 2)
-    np.testing.assert_allclose(wide.logits(tokens), model.logits(tokens), atol=0.01)
-
-
-def test_the_first_stage_is_that_of_the_shipped_model():
-    model = load_model("sudoku9-singles")
-    stage = vars(nine.STAGES[0])
-    sizes = {"width": CONFIG.width, "heads": CONFIG.heads, "neurons": (CONFIG.hidden,)}
-    assert model.config == CONFIG
-    assert stage.items() <= (model.notes["stages"][0] | sizes).items()
+    (recorded,) = model.notes["stages"]
+    assert model.config == nine.SHAPE.config
+    assert vars(nine.STAGE).items() <= recorded.items()
+    assert recorded["weights"] == sum(array.size for array in untrained(nine.SHAPE).values())
 
 
 @pytest.fixture
@@ -106,27 +92,20 @@ def begun(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(stages.resume, "write_state", stop_after_saving)
         with pytest.raises(KeyboardInterrupt):
-            nine.train(untrained(TINY), replace(STAGE, steps=50), tmp_path / "begun")
+            nine.train(TINY, replace(STAGE, steps=50), tmp_path / "begun")
     return tmp_path / "begun"
 
 
-def test_an_interrupted_stage_ends_as_an_unbroken_one_and_the_next_carries_on(begun, tmp_path):
+def test_an_interrupted_stage_ends_as_an_unbroken_one(begun, tmp_path):
     with pytest.raises(InputError, match="rate"):
-        nine.train(untrained(TINY), replace(STAGE, rate=1), begun)
+        nine.train(TINY, replace(STAGE, rate=1), begun)
     with pytest.raises(InputError, match="too late to change"):
-        nine.train(untrained(TINY), replace(STAGE, fall=4), begun)
-    nine.train(untrained(TINY), STAGE, begun)
-    nine.train(untrained(TINY), STAGE, tmp_path / "whole")
+        nine.train(TINY, replace(STAGE, fall=4), begun)
+    nine.train(TINY, STAGE, begun)
+    nine.train(TINY, STAGE, tmp_path / "whole")
     resumed, whole = load_model(begun), load_model(tmp_path / "whole")
     assert jax.tree.all(jax.tree.map(np.array_equal, resumed.params, whole.params))
     assert [entry["step"] for entry in resumed.notes["stages"][0]["log"]] == [3, 6]
-
-    nine.train(resumed, WIDER, tmp_path / "next")
-    later = load_model(tmp_path / "next")
-    assert [stage["rules"] for stage in later.notes["stages"]] == ["naked", "hidden"]
-    start = widened(resumed, WIDER.width, WIDER.neurons)
-    assert 0 < np.abs(later.params["tokens"] - start.params["tokens"]).max() < 0.01
-    assert not later.params["layers"][1]["ffn"]["down"]["w"][16:].any()
 
 
 @pytest.mark.parametrize("shape", [(3, 5), (5, 3)])
@@ -138,17 +117,5 @@ def test_soap_is_adam_along_the_principal_axes_of_the_gradient(shape):
     rotated, _ = adam.update(axes.T @ wide, adam.init(wide))
     expected = 0.1 * axes @ rotated  # our mean has no correction for starting at zero
 
-    found, _ = soap.direction(gradient, soap.fresh(gradient), 0, jnp.matmul)
+    found, _ = soap.direction(gradient, soap.fresh(gradient), 0)
     np.testing.assert_allclose(found if shape[0] < shape[1] else found.T, expected, atol=1e-5)
-
-
-@pytest.mark.parametrize(("inputs", "outputs"), [(8, 16), (16, 8)])
-def test_a_product_in_bfloat16_and_its_gradient_are_close_to_the_exact_ones(inputs, outputs):
-    rng = np.random.default_rng(0)
-    shapes = (2, 12, inputs), (2, inputs, outputs), (2, 12, outputs)
-    a, b, upstream = (rng.standard_normal(shape, np.float32) for shape in shapes)
-    product, backward = jax.vjp(bfloat16_product, a, b)
-    exact = (a @ b, upstream @ b.mT, a.mT @ upstream)
-    for found, expected in zip((product, *backward(upstream)), exact, strict=True):
-        assert found.dtype == np.float32
-        assert 0 < np.abs(found - expected).max() < 0.1

@@ -1,1 +1,1 @@
-"""The 9x9 model: trained a stage at a time, on one core, in NumPy."""
+"""The 9x9 model: how it is trained, and what is found in it."""

@@ -100,7 +100,7 @@ def untrained(shape: Shape, seed: int = 0) -> Weights:
 def as_decoder(weights: Weights, shape: Shape) -> Model:
     """The ordinary decoder that computes the same function. Its later attention is all zero.
 
-    Its stream, and its neurons, are those of the digit 1, then of 2, and so on, and then the common.
+    Its features and neurons are those of the digit 1, then of 2, and so on, and then the common.
     """
     layout = Layout(shape.side)
     model = new_model(shape.config)

@@ -10,6 +10,7 @@ import numpy as np
 from worked.core.arrays import Array
 from worked.errors import InputError
 from worked.models.language import Decoder
+from worked.models.router import RESIDUAL
 
 TOKENS = 1024  # in one pass: enough for quick products, and few enough to stay small in memory
 # These values have their heads before their positions. In all others the positions come first.
@@ -44,7 +45,7 @@ def read(
     if patch_position is None:
         patch_at = read_at
         # After the last attention, positions no longer affect each other. So we keep only ours.
-        narrow_after = f"layers.{model.config.layers - 1}.residual1"
+        narrow_after = f"layers.{_last_attention(model, [*names, *(patch or {})])}.residual1"
     else:
         patch_at = _checked("patch_position", patch_position, lengths)
         narrow_after = None
@@ -56,6 +57,18 @@ def read(
         model.logits(tokens, partial(reader.hook, rows))
         _check_names([*names, *patches], list(reader.shapes))
     return reader.found
+
+
+def _last_attention(model: Decoder, names: list[str]) -> int:
+    """The last layer whose attention matters: it writes something, or has one of these values.
+
+    In the Sudoku models, the output map of the later layers' attention is all zero.
+    """
+    for i in range(model.config.layers - 1, 0, -1):
+        writes = model.router is not RESIDUAL or np.any(model.params["layers"][i]["attn"]["o"]["w"])
+        if writes or any(name.startswith(f"layers.{i}.attn.") for name in names):
+            return i
+    return 0
 
 
 def _batches(lengths: Array) -> Iterator[Array]:
