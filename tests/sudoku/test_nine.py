@@ -9,7 +9,7 @@ import pytest
 
 from experiments.sudoku import soap, stages
 from experiments.sudoku.nine import train as nine
-from experiments.sudoku.nine.moments import moments, solves
+from experiments.sudoku.nine.moments import by_difficulty, evenly, moments, solves
 from experiments.sudoku.nine.weights import Shape, Size, as_decoder, untrained
 from worked import sudoku
 from worked.checkpoints import load_model
@@ -17,7 +17,7 @@ from worked.errors import InputError
 from worked.sudoku.generator import split_of
 
 TINY = Shape(side=6, layers=2, heads=3, head=Size(2, 3), neurons=Size(5, 4))
-STAGE = replace(nine.STAGE, steps=6, fall=2, groups=3, boards=4, pool=8)
+STAGE = replace(nine.STAGES[0][0], steps=6, fall=2, groups=3, boards=4, pool=8)
 
 
 def traces(batch):
@@ -29,16 +29,25 @@ def traces(batch):
     ]
 
 
-@pytest.mark.parametrize("side", [6, 9])
-def test_boards_are_from_the_split_and_hold_their_last_token(side):
+@pytest.mark.parametrize(("side", "draw"), [(6, evenly), (9, evenly), (9, by_difficulty)])
+def test_boards_are_from_the_split_and_hold_their_last_token(side, draw):
     pool, layout = solves(side, 3, "tune", 0), sudoku.Layout(side)
-    batch = moments(pool, 8, 4, np.random.default_rng(0))
+    batch = moments(pool, 8, 4, draw, np.random.default_rng(0))
     assert batch.seen[np.arange(8), :, batch.last].all()
     for tokens, right in zip(traces(batch), batch.right.reshape(32, -1), strict=True):
         (grid,) = sudoku.solutions(board := sudoku.replay(tokens, side)[-1])
         assert split_of(grid) == "tune"
         forced = np.flatnonzero(sudoku.singles(board, hidden=True)).tolist()
         assert np.flatnonzero(right).tolist() == (forced or [layout.success])
+
+
+def test_a_moment_with_k_right_moves_is_drawn_k_times_less_often():
+    pool = solves(6, 1, "tune", 0)
+    (grid,), (turns,) = pool.grids, pool.turns
+    boards = [grid * (turns <= turn) for turn in range(1, turns.max() + 1)]
+    shares = np.array([1 / max(sudoku.singles(board, hidden=True).sum(), 1) for board in boards])
+    _, made = by_difficulty(pool, 50_000, np.random.default_rng(0))
+    assert np.allclose(np.bincount(made) / 50_000, [0, *shares / shares.sum()], atol=0.005)
 
 
 def test_the_shared_weights_give_the_logits_and_the_loss_of_the_decoder_that_they_stand_for():
@@ -48,7 +57,7 @@ def test_the_shared_weights_give_the_logits_and_the_loss_of_the_decoder_that_the
         name: array + rng.normal(0, 0.5, array.shape).astype(np.float32)
         for name, array in untrained(TINY).items()
     }
-    task = nine.task_of(TINY, STAGE)
+    task = nine.task_of(TINY, STAGE, evenly)
     batch = task.batch_at(0)
     loss, observed = jax.jit(task.loss)(weights, batch)
 
@@ -73,10 +82,15 @@ def test_renaming_the_digits_of_a_puzzle_renames_the_shipped_models_logits():
 
 def test_the_recipe_is_that_of_the_shipped_model():
     model = load_model("sudoku9-singles")
-    (recorded,) = model.notes["stages"]
     assert model.config == nine.SHAPE.config
-    assert vars(nine.STAGE).items() <= recorded.items()
-    assert recorded["weights"] == sum(array.size for array in untrained(nine.SHAPE).values())
+    for (stage, _), recorded in zip(nine.STAGES, model.notes["stages"], strict=True):
+        assert vars(stage).items() <= recorded.items()
+    sizes = [array.size for array in untrained(nine.SHAPE).values()]
+    assert model.notes["shared_weights"] == sum(sizes)
+
+
+def plan(first):
+    return [(first, evenly), (replace(STAGE, steps=2, seed=1), by_difficulty)]
 
 
 @pytest.fixture
@@ -92,20 +106,21 @@ def begun(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(stages.resume, "write_state", stop_after_saving)
         with pytest.raises(KeyboardInterrupt):
-            nine.train(TINY, replace(STAGE, steps=50), tmp_path / "begun")
+            nine.train(TINY, plan(replace(STAGE, steps=50)), tmp_path / "begun")
     return tmp_path / "begun"
 
 
 def test_an_interrupted_stage_ends_as_an_unbroken_one(begun, tmp_path):
     with pytest.raises(InputError, match="rate"):
-        nine.train(TINY, replace(STAGE, rate=1), begun)
+        nine.train(TINY, plan(replace(STAGE, rate=1)), begun)
     with pytest.raises(InputError, match="too late to change"):
-        nine.train(TINY, replace(STAGE, fall=4), begun)
-    nine.train(TINY, STAGE, begun)
-    nine.train(TINY, STAGE, tmp_path / "whole")
+        nine.train(TINY, plan(replace(STAGE, fall=4)), begun)
+    nine.train(TINY, plan(STAGE), begun)
+    nine.train(TINY, plan(STAGE), tmp_path / "whole")
     resumed, whole = load_model(begun), load_model(tmp_path / "whole")
     assert jax.tree.all(jax.tree.map(np.array_equal, resumed.params, whole.params))
-    assert [entry["step"] for entry in resumed.notes["stages"][0]["log"]] == [3, 6]
+    logs = [stage["log"] for stage in resumed.notes["stages"]]
+    assert [[entry["step"] for entry in log] for log in logs] == [[3, 6], [2]]
 
 
 @pytest.mark.parametrize("shape", [(3, 5), (5, 3)])

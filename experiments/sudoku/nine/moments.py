@@ -1,6 +1,7 @@
 """Training data: single moments from many solves, each with all the moves that are right there."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -16,7 +17,12 @@ class Solves(NamedTuple):
 
     grids: Array  # (count, cells)
     turns: Array  # (count, cells)
+    choices: Array  # (count, cells): how many moves were right after each turn, or 0 past the end
     split: str
+
+
+# Draws some moments: for each, the number of a solve and how many of its moves have been made.
+Draw: TypeAlias = Callable[[Solves, int, np.random.Generator], tuple[Array, Array]]
 
 
 class Moments(NamedTuple):
@@ -31,22 +37,41 @@ def solves(side: int, count: int, split: str, seed: int) -> Solves:
     """`count` puzzles, each solved once, by singles that are taken in a random order."""
     puzzles, grids = sudoku.generate(side, count, seed, "hidden", split)
     turns = turns_of(puzzles, hidden=True, rng=np.random.default_rng(seed))
-    return Solves(grids.astype(np.int8), turns.astype(np.int8), split)
+    choices = np.zeros_like(turns)
+    for turn in range(1, turns.max() + 1):
+        right = forced_moves(grids * (turns <= turn), hidden=True)
+        choices[:, turn] = right.sum(axis=1) * (turn <= turns.max(axis=1))
+    return Solves(grids.astype(np.int8), turns.astype(np.int8), choices, split)
 
 
-def moments(pool: Solves, groups: int, boards: int, rng: np.random.Generator) -> Moments:
+def evenly(pool: Solves, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Every moment of a solve is equally likely."""
+    picked = rng.integers(len(pool.grids), size=count)
+    return picked, 1 + np.floor(rng.random(count) * pool.turns[picked].max(axis=1))
+
+
+def by_difficulty(pool: Solves, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """A moment with k right moves is drawn 1/k as often as a moment with only one."""
+    picked = rng.integers(len(pool.grids), size=count)
+    choices = pool.choices[picked]
+    shares = (choices > 0) / np.maximum(choices, 1)
+    running = shares.cumsum(axis=1)
+    return picked, (running > rng.random((count, 1)) * running[:, -1:]).argmax(axis=1)
+
+
+def moments(
+    pool: Solves, groups: int, boards: int, draw: Draw, rng: np.random.Generator
+) -> Moments:
     """A batch of `groups` times `boards` moments. Its first group is at [clues_end].
 
     The side must be 6 or 9. At 4x4, perhaps no grid in the split holds a group's last token.
     """
     count = groups * boards
     layout = LAYOUTS[pool.grids.shape[1]]
-    picked = rng.integers(len(pool.grids), size=count)
+    picked, moves_made = draw(pool, count, rng)
     grids, turns = pool.grids[picked], pool.turns[picked]
-
-    fraction = rng.random((count, 1))
-    now = 1 + np.floor(fraction * turns.max(axis=1, keepdims=True))
-    now[:boards] = 0
+    moves_made[:boards] = 0
+    now = moves_made[:, None]
     filled = (turns <= now) | extra_clues(grids, rng)
 
     # Rearrange each board so that its latest move becomes its group's last token.

@@ -14,7 +14,7 @@ import optax
 
 from experiments.sudoku import stages
 from experiments.sudoku.nine import shared
-from experiments.sudoku.nine.moments import Moments, moments, solves
+from experiments.sudoku.nine.moments import Draw, Moments, by_difficulty, evenly, moments, solves
 from experiments.sudoku.nine.weights import Shape, Size, as_decoder, scale, untrained
 from experiments.sudoku.stages import Observed, Weights
 from worked.checkpoints import MODEL_FILE, save_model
@@ -32,26 +32,39 @@ class Stage(stages.Stage):
 
 
 SHAPE = Shape(side=9, layers=2, heads=11, head=Size(6, 10), neurons=Size(160, 96))
-STAGE = Stage(steps=16_000, fall=13_000, rate=0.008)
+STAGES: list[tuple[Stage, Draw]] = [
+    (Stage(steps=16_000, fall=13_000, rate=0.008), evenly),
+    # Games are lost where few moves are right, so the second stage sees more of those boards.
+    (
+        Stage(steps=7000, fall=6500, rate=0.0025, boards=64, decay=0.005, least_on=0.005, seed=1),
+        by_difficulty,
+    ),
+]
 TUNING_PUZZLES = 256
 
 
-def train(shape: Shape, stage: Stage, folder: Path) -> None:
-    """Run or resume the training, and save the model that it gives."""
-    start = untrained(shape, stage.seed)
-    weights, record = stages.train(start, task_of(shape, stage), stage, folder)
+def train(shape: Shape, plan: list[tuple[Stage, Draw]], folder: Path) -> None:
+    """Run or resume each stage in turn, and save the model that they give."""
+    weights = untrained(shape)
+    records = []
+    for number, (stage, draw) in enumerate(plan, start=1):
+        task = task_of(shape, stage, draw)
+        weights, record = stages.train(weights, task, stage, folder / f"stage-{number}")
+        records.append(record)
+
     model = as_decoder(weights, shape)
-    model.notes["stages"] = [record | {"weights": sum(array.size for array in weights.values())}]
+    model.notes["stages"] = records
+    model.notes["shared_weights"] = sum(array.size for array in weights.values())
     save_model(model, folder / MODEL_FILE, np.float16)
 
 
-def task_of(shape: Shape, stage: Stage) -> stages.Task:
+def task_of(shape: Shape, stage: Stage, draw: Draw) -> stages.Task:
     layout = Layout(shape.side)
     pool = solves(shape.side, stage.pool, "train", stage.seed)
 
     def batch_at(step: int) -> Moments:
         rng = np.random.default_rng([stage.seed, step])
-        return moments(pool, stage.groups, stage.boards, rng)
+        return moments(pool, stage.groups, stage.boards, draw, rng)
 
     def loss(weights: Weights, batch: Moments) -> tuple[Array, Observed]:
         """Ask of every token whether it may come next, and add up the cross-entropies."""
@@ -60,9 +73,9 @@ def task_of(shape: Shape, stage: Stage) -> stages.Task:
         losses = optax.sigmoid_binary_cross_entropy(observed.logits, right).sum(axis=1)
         return losses.mean(), observed
 
-    # The tuning batch is larger, and has more last tokens.
+    # The tuning batch is larger, has more last tokens, and is drawn evenly in every stage.
     tuning_pool = solves(shape.side, min(stage.pool, TUNING_PUZZLES), "tune", seed=0)
-    tuning = moments(tuning_pool, 4 * stage.groups, stage.boards, np.random.default_rng(0))
+    tuning = moments(tuning_pool, 4 * stage.groups, stage.boards, evenly, np.random.default_rng(0))
     return stages.Task(batch_at=batch_at, tuning=tuning, loss=loss, share_of_rate=share_of_rate)
 
 
@@ -79,7 +92,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     args = parser.parse_args()
     try:
-        train(SHAPE, STAGE, args.folder)
+        train(SHAPE, STAGES, args.folder)
     except InputError as error:
         sys.exit(f"error: {error}")
 
