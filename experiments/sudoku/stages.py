@@ -62,14 +62,18 @@ class Task:
     share_of_rate: Callable[[str], float]  # for each array, by its name
 
 
-def train(weights: Weights, task: Task, stage: Stage, folder: Path) -> tuple[Weights, dict]:
-    """Run or resume a stage. Returns the trained weights, and a record of the stage."""
+def first_state(weights: Weights) -> State:
+    """These weights, and an optimiser that remembers nothing yet."""
+    return State(weights, {name: soap.fresh(array) for name, array in weights.items()})
+
+
+def train(start: State, task: Task, stage: Stage, folder: Path) -> tuple[State, dict]:
+    """Run or resume a stage. Returns the state at its end, and a record of the stage."""
     run = asdict(stage) | {
-        "starting weights": resume.digest(weights),
+        "starting weights": resume.digest(start.params),
         "first batch": resume.digest(task.batch_at(0)),
     }
-    memory = {name: soap.fresh(array) for name, array in weights.items()}
-    state, losses = _resumed(State(jax.device_put(weights), memory), run, folder)
+    state, losses = _resumed(jax.device_put(start), run, folder)
     log = _Log(folder / LOG_FILE, steps_done=len(losses))
     observe = jax.jit(task.loss)
 
@@ -88,7 +92,7 @@ def train(weights: Weights, task: Task, stage: Stage, folder: Path) -> tuple[Wei
         save_every=SAVE_EVERY,
     )
     record = asdict(stage) | {"cpu_seconds": log.cpu_seconds, "log": log.entries}
-    return jax.device_get(state.params), record
+    return jax.device_get(state), record
 
 
 def step_function(task: Task, stage: Stage) -> Step:

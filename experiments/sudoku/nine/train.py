@@ -45,16 +45,16 @@ TUNING_PUZZLES = 256
 
 def train(shape: Shape, plan: list[tuple[Stage, Draw]], folder: Path) -> None:
     """Run or resume each stage in turn, and save the model that they give."""
-    weights = untrained(shape)
+    state = stages.first_state(untrained(shape))
     records = []
     for number, (stage, draw) in enumerate(plan, start=1):
         task = task_of(shape, stage, draw)
-        weights, record = stages.train(weights, task, stage, folder / f"stage-{number}")
+        state, record = stages.train(state, task, stage, folder / f"stage-{number}")
         records.append(record)
 
-    model = as_decoder(weights, shape)
+    model = as_decoder(state.params, shape)
     model.notes["stages"] = records
-    model.notes["shared_weights"] = sum(array.size for array in weights.values())
+    model.notes["shared_weights"] = sum(array.size for array in state.params.values())
     save_model(model, folder / MODEL_FILE, np.float16)
 
 
