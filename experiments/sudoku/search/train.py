@@ -98,8 +98,8 @@ def task_of(stage: Stage) -> stages.Task:
 
 
 def train(stage: Stage, folder: Path) -> None:
-    weights, record = stages.train(untrained(), task_of(stage), stage, folder)
-    model = as_model(weights)
+    state, record = stages.train(stages.first_state(untrained()), task_of(stage), stage, folder)
+    model = as_model(state.params)
     model.notes["stages"] = [record]
     save_model(model, folder / MODEL_FILE, np.float16)
 
