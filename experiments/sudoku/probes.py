@@ -20,20 +20,26 @@ def moments(puzzles: Array, moves: int) -> tuple[list[list[int]], Array]:
     rng = np.random.default_rng(0)
     prompts = []
     for puzzle in puzzles:
-        tokens = sudoku.trace(puzzle, rng, hidden=False)
+        tokens = sudoku.trace(puzzle, rng)
         prompts.append(tokens[: tokens.index(layout.clues_end) + 1 + moves])
     boards = [sudoku.replay(tokens, layout.side)[-1] for tokens in prompts]
     return prompts, np.array(boards)
 
 
 def labels(family: str, boards: Array) -> tuple[Array, Array]:
-    """The labels of the family "presence", "candidates" or "state", and which of them are used."""
+    """The labels of a family of probes, and which of them are used."""
     if family == "presence":
         present = sudoku.presence(boards)
         return present, np.ones(present.shape[:2], bool)
     if family == "candidates":
         return sudoku.candidates(boards), boards == 0
-    return boards - 1, boards > 0
+    if family == "naked single":  # asked of empty cells
+        return sudoku.candidates(boards).sum(axis=-1, keepdims=True) == 1, boards == 0
+    if family == "last place":  # asked of the digits that a unit lacks
+        _, layout = checked(boards)
+        places = (layout.inside.astype(int) @ sudoku.candidates(boards)).reshape(len(boards), -1)
+        return places[..., None] == 1, places > 0
+    return boards - 1, boards > 0  # "state"
 
 
 def probe(family: str, x: Array, boards: Array) -> tuple[Probes, dict[str, float]]:

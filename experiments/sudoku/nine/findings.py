@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from experiments.sudoku import circuits, probes
+from experiments.sudoku.nine import neurons
 from experiments.sudoku.playing import solving
 from worked import interpret, sudoku
 from worked.checkpoints import Model
-from worked.core import Recorder
 from worked.core.arrays import Array
 from worked.models import named_arrays
 
@@ -17,19 +17,23 @@ NINE = sudoku.Layout(9)
 PUZZLES = 2500  # for the probes
 PATCHED = 300  # the last of those, which the probes are not fitted on
 LATER = 25  # moves into the solve
+MIDWAY = 10  # moves into the solve, where singles are neither rare nor everywhere
 
 ATTENDED = "layers.0.residual1"
-NEURONS = "layers.0.ffn.hidden"
-FINAL = "layers.0.residual2"
+DEPTHS = {"attention": ATTENDED, "layer 0": "layers.0.residual2", "layer 1": "layers.1.residual2"}
 
 
 def findings(model: Model) -> dict[str, Any]:
-    puzzles, _ = sudoku.generate(9, PUZZLES, seed=1)
-    found = both_kinds_solved(model) | probing(model, puzzles)
-    for prefix, subject in (("", model), ("scrambled ", scrambled(model))):
-        found[f"{prefix}heads"] = heads(subject, puzzles[:300])
-        found[f"{prefix}candidate neurons"] = candidate_neurons(subject, puzzles[:200])
-    found["neurons"] = circuits.neurons(model, puzzles[:150], layer=0)
+    puzzles, _ = sudoku.generate(9, PUZZLES, seed=1, rules="hidden")
+    control = scrambled(model)
+    found = each_kind_solved(model) | probing(model, puzzles)
+    found["by depth"] = by_depth(model, puzzles, DEPTHS)
+    found["scrambled by depth"] = by_depth(control, puzzles, {"layer 1": DEPTHS["layer 1"]})
+    found["heads"] = heads(model, puzzles[:300])
+    found["scrambled heads"] = heads(control, puzzles[:300])
+    found["detectors"] = neurons.findings(model, puzzles[:300])
+    found["scrambled detectors"] = neurons.findings(control, puzzles[:300], ablating=False)
+    found["neurons"] = circuits.neurons(model, puzzles[:150], layer=1)
     return found
 
 
@@ -42,12 +46,19 @@ def scrambled(model: Model) -> Model:
     return model
 
 
-def both_kinds_solved(model: Model, split: str = "test", count: int = 1000) -> dict[str, Any]:
-    """Play on puzzles that naked singles solve, and on those that need a hidden single."""
-    easier, _ = sudoku.generate(9, count, rules="naked", split=split)
-    harder, _ = sudoku.generate(9, count // 5, rules="hidden", split=split)
-    needs_hidden = [NINE.push in sudoku.trace(puzzle, hidden=False) for puzzle in harder]
-    return solving(model, easier) | {"hidden singles": solving(model, harder[needs_hidden])}
+def each_kind_solved(model: Model) -> dict[str, Any]:
+    """Play on puzzles that need only naked singles, that need a hidden one, or a guess."""
+
+    def needing(rules: str, count: int, made: int) -> Array:
+        """Puzzles that these rules solve, and on which the next weaker rules get stuck."""
+        puzzles, _ = sudoku.generate(9, made, rules=rules)
+        stuck = [NINE.push in sudoku.trace(p, hidden=rules == "search") for p in puzzles]
+        return puzzles[stuck][:count]
+
+    return solving(model, sudoku.generate(9, 1000, rules="naked")[0]) | {
+        "hidden singles": solving(model, needing("hidden", 1000, made=1100)),
+        "guesses": solving(model, needing("search", 100, made=250)),
+    }
 
 
 class Examples(NamedTuple):
@@ -71,14 +82,24 @@ def probing(model: Model, puzzles: Array) -> dict[str, Any]:
     found["scrambled"], _ = probed(scrambled(model))
     found["trained"], presence = probed(model)
 
-    final = interpret.read(model, prompts, FINAL)[FINAL]
-    _, refitted = probes.probe("presence", final, puzzles)
-    frozen = probes.held_out(presence, "presence", final, puzzles)
-    found["after the network"] = {"refitted": refitted, "frozen": frozen}
     found["raw board"], _ = _families(_one_hot(puzzles), _one_hot(later_boards))
 
     patched = probes.patching(model, puzzles[-PATCHED:], ATTENDED, presence.weights)
     return {"probes": found, "patching": patched}
+
+
+def by_depth(model: Model, puzzles: Array, sites: dict[str, str]) -> dict[str, Any]:
+    """Where each fact can first be read. "frozen" is the first site's presence probes."""
+    prompts, boards = probes.moments(puzzles, MIDWAY)
+    streams = interpret.read(model, prompts, *sites.values())
+    found: dict[str, Any] = {name: {} for name in sites}
+    fitted = {}
+    for name, site in sites.items():
+        for family in ("presence", "candidates", "naked single", "last place"):
+            fitted[name, family], found[name][family] = probes.probe(family, streams[site], boards)
+        first = fitted[next(iter(sites)), "presence"]
+        found[name]["frozen"] = probes.held_out(first, "presence", streams[site], boards)
+    return found
 
 
 def _one_hot(boards: Array) -> Examples:
@@ -103,7 +124,8 @@ def _families(first: Examples, later: Examples) -> tuple[dict[str, Any], interpr
 def heads(model: Model, puzzles: Array) -> list[dict[str, Any]]:
     """Every head's alignment. The best three also get their ablation and their share of logits."""
     own, others = np.split(puzzles, 2)
-    found = sorted(circuits.alignments(model, own), key=lambda head: -head["score"])
+    attending = [head for head in circuits.alignments(model, own) if head["layer"] == 0]
+    found = sorted(attending, key=lambda head: -head["score"])
     shares = interpret.attribute(model, circuits.shuffled_prompts(own))
     for head in found[:3]:
         region = NINE.regions[head["region"]]
@@ -113,76 +135,3 @@ def heads(model: Model, puzzles: Array) -> list[dict[str, Any]]:
         head["rise"] = circuits.head_ablation(model, own, others, head)
         head["share"] = [float(share[blocked].mean()), float(share[free].mean())]
     return found
-
-
-class Moves(NamedTuple):
-    """The model and the board at every move of some solves."""
-
-    stream: Array  # (moves, d), after the layer
-    neurons: Array  # (moves, hidden)
-    candidates: Array  # (moves, cells, s)
-
-
-def candidate_neurons(model: Model, puzzles: Array) -> dict[str, float]:
-    """Each placement's most correlated neuron is chosen on half the solves, and tried on the rest.
-
-    In a cell with two candidates, silence the neuron of one. How far does the other's logit rise?
-    The control silences the neuron of a candidate in another cell.
-    """
-    first_half, second_half = np.split(puzzles, 2)
-    best = _correlations(_moves(model, first_half)).argmax(axis=1)
-    moves = _moves(model, second_half)
-    fits = _correlations(moves)[np.arange(NINE.placements), best]
-
-    rng = np.random.default_rng(0)
-    with_two = np.argwhere(moves.candidates.sum(axis=-1) == 2)
-    moment, cell = rng.permutation(with_two)[:1000].T
-    _, digits = np.nonzero(moves.candidates[moment, cell])
-    silenced, rival = 9 * cell + rng.permuted(digits.reshape(-1, 2), axis=1).T
-
-    other_cells = np.arange(NINE.cells) != cell[:, None]
-    elsewhere = (moves.candidates[moment] & other_cells[..., None]).reshape(len(cell), -1)
-    control = (elsewhere * rng.random(elsewhere.shape)).argmax(axis=1)
-
-    down = model.params["layers"][0]["ffn"]["down"]["w"]
-    each = np.arange(len(cell))
-    clean = interpret.logit_lens(model, moves.stream[moment])
-
-    def rise(token: Array, silencing: Array) -> float:
-        neuron = best[silencing]
-        written = moves.neurons[moment, neuron, None] * down[neuron]
-        after = interpret.logit_lens(model, moves.stream[moment] - written)
-        return float((after - clean)[each, token].mean())
-
-    return {
-        "different neurons": len(set(best.tolist())),
-        "median correlation": float(np.median(fits)),
-        "least correlation": float(fits.min()),
-        "rival logit": float(clean[each, rival].mean()),
-        "rival rise": rise(rival, silencing=silenced),
-        "own rise": rise(silenced, silencing=silenced),
-        "control rise": rise(rival, silencing=control),
-    }
-
-
-def _moves(model: Model, puzzles: Array) -> Moves:
-    stream, neurons, candidates = [], [], []
-    for seed, puzzle in enumerate(puzzles):
-        tokens = np.array(sudoku.trace(puzzle, seed, hidden=False)[:-1])
-        steps = Recorder()
-        model.logits(tokens, steps)
-        after_clues = slice(np.count_nonzero(puzzle), None)
-        stream.append(steps[FINAL][after_clues])
-        neurons.append(steps[NEURONS][after_clues])
-        candidates.append(sudoku.candidates(sudoku.replay(tokens, 9))[after_clues])
-    return Moves(np.concatenate(stream), np.concatenate(neurons), np.concatenate(candidates))
-
-
-def _correlations(moves: Moves) -> Array:
-    """Between each placement's being a candidate and each neuron: (placements, hidden)."""
-    facts = moves.candidates.reshape(len(moves.candidates), -1).astype(np.float32)
-    return _standardised(facts).T @ _standardised(moves.neurons) / len(facts)
-
-
-def _standardised(x: Array) -> Array:
-    return (x - x.mean(axis=0)) / (x.std(axis=0) + 1e-9)
