@@ -34,9 +34,13 @@ class Stage(stages.Stage):
 SHAPE = Shape(side=9, layers=2, heads=11, head=Size(6, 10), neurons=Size(160, 96))
 STAGES: list[tuple[Stage, Draw]] = [
     (Stage(steps=16_000, fall=13_000, rate=0.008), evenly),
-    # Games are lost where few moves are right, so the second stage sees more of those boards.
+    # Games are lost where few moves are right, so the later stages see more of those boards.
     (
         Stage(steps=7000, fall=6500, rate=0.0025, boards=64, decay=0.005, least_on=0.005, seed=1),
+        by_difficulty,
+    ),
+    (
+        Stage(steps=7000, fall=6500, rate=0.0016, boards=64, decay=0, least_on=0.005, seed=2),
         by_difficulty,
     ),
 ]
