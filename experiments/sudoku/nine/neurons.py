@@ -17,6 +17,12 @@ SITES = ("layers.0.ffn.hidden", "layers.1.ffn.hidden")
 CLEAR = 0.9  # the correlation from which a neuron is called a detector of its fact
 CASES = 500  # for each ablation
 
+# Groups of placements of which only one can be made: a cell's digits, or a digit's cells in a unit.
+RIVALS = {
+    "naked single": np.eye(NINE.cells, dtype=bool).repeat(9, axis=1),
+    "last place": np.kron(NINE.inside, np.eye(9, dtype=bool)),
+}
+
 
 class Moves(NamedTuple):
     """The model and the board at every move of some solves."""
@@ -64,7 +70,9 @@ def findings(model: Model, puzzles: Array, ablating: bool = True) -> dict[str, A
         best[fact] = [_detectors(first, second, fact, layer) for layer in range(len(SITES))]
         found[fact] = [_summary(detectors) for detectors in best[fact]]
     if ablating:
-        found["without a candidate"] = _without_a_candidate(model, second, best)
+        found["without a candidate"] = {
+            single: _without_a_candidate(model, second, best, single) for single in RIVALS
+        }
         found["without a single"] = _without_a_single(model, second, best)
     return found
 
@@ -111,30 +119,31 @@ def _ablated(model: Model, moves: Moves, at: Array, layer: int, neuron: Array) -
 
 
 def _without_a_candidate(
-    model: Model, moves: Moves, best: dict[str, list[Detectors]]
+    model: Model, moves: Moves, best: dict[str, list[Detectors]], single: str
 ) -> dict[str, float]:
-    """A digit has two places in a unit, and neither is forced. Ablate the neuron of one.
+    """Two candidates are all that is left of some rivals. Ablate the neuron of one.
 
-    How far do the other place's logit, and the unit's last-place neuron, rise? Only clear
-    detectors are ablated. The control is a candidate of another digit, in another cell.
+    How far do the other's logit, and the last layer's best neuron for that `single`, rise? Neither
+    candidate is forced, and only clear detectors are ablated. The control is a candidate of another
+    digit, in another cell.
     """
     rng = np.random.default_rng(0)
     detectors = best["candidate"][0]
     is_clear = detectors.when_chosen >= CLEAR
     legal, forced = moves.facts["candidate"], moves.reasons.any(axis=-1)
-    all_cells, all_digits = np.divmod(np.arange(NINE.placements), 9)
+    cells, digits = np.divmod(np.arange(NINE.placements), 9)
+    left = legal.astype(np.float32) @ RIVALS[single].T
 
     cases = []
-    for at, unit, digit in rng.permutation(np.argwhere(moves.places == 2)):
-        cells = np.flatnonzero(NINE.inside[unit] & moves.candidates[at, :, digit])
-        removed, other = rng.permutation(9 * cells + digit)
-        elsewhere = legal[at] & is_clear & (all_digits != digit) & ~np.isin(all_cells, cells)
-        if is_clear[removed] and not forced[at, [removed, other]].any() and elsewhere.any():
-            last_place = best["last place"][1].neuron[9 * unit + digit]
-            cases.append((at, removed, other, rng.choice(np.flatnonzero(elsewhere)), last_place))
+    for at, group in rng.permutation(np.argwhere(left == 2)):
+        pair = rng.permutation(np.flatnonzero(legal[at] & RIVALS[single][group]))
+        unrelated = ~np.isin(cells, cells[pair]) & ~np.isin(digits, digits[pair])
+        controls = np.flatnonzero(legal[at] & is_clear & unrelated)
+        if is_clear[pair[0]] and not forced[at, pair].any() and len(controls) > 0:
+            cases.append((at, *pair, rng.choice(controls), best[single][1].neuron[group]))
         if len(cases) == CASES:
             break
-    at, removed, other, control, last_place = np.transpose(cases)
+    at, removed, other, control, later = np.transpose(cases)
 
     runs = {
         "clean": interpret.read(model, [moves.prompts[i] for i in at], SITES[-1]),
@@ -145,7 +154,7 @@ def _without_a_candidate(
     found = {"cases": len(at)}
     for name, run in runs.items():
         found[f"{name} logit"] = run["logits"][each, other].mean().item()
-        found[f"{name} neuron"] = run[SITES[-1]][each, last_place].mean().item()
+        found[f"{name} neuron"] = run[SITES[-1]][each, later].mean().item()
     return found
 
 
