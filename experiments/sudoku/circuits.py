@@ -89,7 +89,7 @@ def neurons(model: Model, puzzles: Array, layer: int, states: int = 200) -> dict
     """The search for naked-single neurons in one layer, and the ablation of each cell's best."""
     _, layout = checked(puzzles)
     rng = np.random.default_rng(0)
-    traces = np.array([sudoku.trace(puzzle, rng)[:-1] for puzzle in puzzles])
+    traces = np.array([sudoku.trace(puzzle, rng, hidden=False)[:-1] for puzzle in puzzles])
     solving = (traces == layout.clues_end).cumsum(axis=1) > 0
     boards = sudoku.replay(traces, layout.side)[solving]
     hidden, logits, lens = _while_solving(model, traces, solving, layer)

@@ -33,7 +33,8 @@ def findings(model: Model) -> dict[str, Any]:
     found["scrambled heads"] = heads(control, puzzles[:300])
     found["detectors"] = neurons.findings(model, puzzles[:300])
     found["scrambled detectors"] = neurons.findings(control, puzzles[:300], ablating=False)
-    found["neurons"] = circuits.neurons(model, puzzles[:150], layer=1)
+    easier, _ = sudoku.generate(9, 150, seed=1, rules="naked")
+    found["neurons"] = circuits.neurons(model, easier, layer=1)
     return found
 
 
