@@ -53,6 +53,7 @@ def test_nothing_in_a_notebook_escapes_checking(name):
         (2, {"source": "  ## NBVAL_IGNORE_OUTPUT\nprint(1)"}, "cell 5 escapes nbval"),
         (2, {"metadata": {"tags": WIDGET_TAGS}}, "cell 5 escapes nbval"),
         (0, {"source": "print(1.74)"}, "the set-up cell is out of date"),
+        (2, {"source": "figures.slider('n', [1, 2], draw)"}, "cell 5 needs printed="),
         (0, {"metadata": {}}, "the first code cell"),
         (-1, {"metadata": {"tags": [*WIDGET_TAGS, "nbval-skip"]}}, "escapes nbval"),
         (-1, {"source": "pass", "metadata": {}}, "no cell that calls interact"),

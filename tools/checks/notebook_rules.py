@@ -104,12 +104,22 @@ def gaps_in_checking(notebook: NotebookNode, repository: Repository) -> Iterator
         yield "the set-up cell is out of date: run make url"
 
 
+def _forgets_paper(cell: NotebookNode) -> bool:
+    """Whether it draws a slider, and does not say which frames to print."""
+    calls = [node for node in ast.walk(syntax_tree(cell)) if isinstance(node, ast.Call)]
+    sliders = [call for call in calls if ast.unparse(call.func) == "figures.slider"]
+    return any("printed" not in [keyword.arg for keyword in call.keywords] for call in sliders)
+
+
 def missing_from_lesson(notebook: NotebookNode) -> Iterator[str]:
     """What a lesson lacks, of the things that every lesson has."""
     cells = [cell for _, cell in code_cells(notebook)]
     outputs = [output for cell in cells for output in cell.outputs if "data" in output]
     if not any('class="wt-slider"' in output.data.get("text/html", "") for output in outputs):
         yield "there is no slider that works on the static site"
+    for place, cell in code_cells(notebook):
+        if is_compared(cell) and _forgets_paper(cell):
+            yield f"cell {place} needs printed=, with the slider's frames that the text discusses"
     if not any(map(_is_live_widget, cells)):
         yield f"there is no cell that calls interact and has the tags {WIDGET_TAGS}"
     for output in outputs:
