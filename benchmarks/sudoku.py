@@ -12,7 +12,7 @@ from worked.sudoku import generate
 CASES = [
     ("search", 9, "hidden", 100),
     ("trained", 6, "naked", 100),
-    ("trained", 9, "naked", 10),
+    ("trained", 9, "hidden", 10),
     ("constructed", 9, "hidden", 10),
 ]
 

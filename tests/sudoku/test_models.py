@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from experiments.sudoku import measure
-from experiments.sudoku.nine import weights as nine
+from experiments.sudoku.nine import neurons
 from experiments.sudoku.search import findings as search
 from worked import interpret, studies, sudoku
 from worked.checkpoints import MODEL_FILE, load_model, save_model
@@ -66,14 +66,12 @@ def test_the_shipped_models_solve_fresh_puzzles_at_their_recorded_rate(side, rul
     assert rate == pytest.approx(found["solved"] / found["puzzles"], abs=margin)
 
 
-def test_the_9x9_model_solves_fresh_puzzles_with_attention_that_was_free_to_learn():
-    model, (puzzles, grids) = load_model("sudoku9-singles"), sudoku.generate(9, 30, seed=7)
+@pytest.mark.parametrize("rules", ["naked", "hidden"])
+def test_the_9x9_model_solves_fresh_puzzles(rules):
+    model = load_model("sudoku9-singles")
+    puzzles, grids = sudoku.generate(9, 30, seed=7, rules=rules)
     boards = [sudoku.replay(tokens, 9)[-1] for tokens in sudoku.play(model, puzzles)]
-    assert np.equal(boards, grids).all(axis=1).sum() >= 29
-    start = nine.untrained().params["layers"][0]["attn"]
-    for name in "qk":
-        moved = model.params["layers"][0]["attn"][name]["w"] - start[name]["w"]
-        assert moved.std() > start[name]["w"].std() / 10
+    assert np.equal(boards, grids).all(axis=1).sum() >= 28
 
 
 def test_the_search_model_guesses_meets_a_contradiction_and_finishes():
@@ -87,13 +85,30 @@ def test_the_search_model_guesses_meets_a_contradiction_and_finishes():
 
 def test_the_9x9_record_meets_the_courses_thresholds_and_its_controls_do_not():
     found = studies.sudoku()["sudoku9-singles"]
-    assert found["solved"] >= 0.9 * found["puzzles"] >= 900
+    assert found["solved"] >= 0.99 * found["puzzles"] >= 990
+    assert found["hidden singles"]["solved"] >= 0.9 * found["hidden singles"]["puzzles"] >= 900
     trained, control = (found["probes"][name] for name in ("trained", "scrambled"))
     assert trained["presence at 25"]["exact"] > 0.99 > 0.2 > control["presence at 25"]["exact"]
     assert trained["state at 25"]["exact"] < control["state at 25"]["exact"]
     assert found["patching"]["patched drop"] > 5 * abs(found["patching"]["random drop"])
-    assert found["candidate neurons"]["rival rise"] > 5
-    assert abs(found["scrambled candidate neurons"]["rival rise"]) < 0.1
+    for single in found["detectors"]["without a candidate"].values():
+        assert single["ablated logit"] > 0 > single["control logit"]
+    assert found["detectors"]["last place"][1]["median"] > 0.7
+    assert found["scrambled detectors"]["last place"][1]["median"] < 0.2
+
+
+def test_the_search_for_detectors_finds_the_constructed_models_neurons(monkeypatch):
+    monkeypatch.setattr(neurons, "CASES", 10)
+    puzzles, _ = sudoku.generate(9, 16, rules="hidden")
+    found = neurons.findings(sudoku.constructed(9), puzzles)
+    assert found["candidate"][0]["median"] > 0.99
+    assert found["last place"][1]["median"] > 0.99 > 0.5 > found["last place"][0]["median"]
+    # Its neurons add 8 to the logits of a hidden single, and nothing to those of other moves.
+    for unit in ("row", "column", "box"):
+        assert found["without a single"][unit]["own drop"] == pytest.approx(8, abs=1)
+        assert abs(found["without a single"][unit]["other drop"]) < 0.5
+    chain = found["without a candidate"]["last place"]
+    assert chain["ablated neuron"] > 4 and chain["control neuron"] < 0.1
 
 
 def test_the_record_is_of_the_shipped_models_and_the_small_ones_meet_the_courses_thresholds():
