@@ -83,7 +83,7 @@ def judge(result: Result, slip: set[int]) -> str:
         "a listed mistake": bool(result.mistakes),
         "the line of the slip": bool(shown) and shown <= slip,
         "the line of the slip, among others": bool(shown),
-        "a shape error explained": "shapes" in kinds or "call" in kinds,
+        "an error explained": bool({"shapes", "index", "call"}.intersection(kinds)),
         A_FACT: bool(result.diagnosis),
     }
     return next((verdict for verdict, holds in verdicts.items() if holds), "nothing")

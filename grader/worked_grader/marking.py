@@ -9,7 +9,7 @@ from worked_grader.diagnosis.known import diagnose, explains_all
 from worked_grader.evidence import Evidence
 from worked_grader.example import describe
 from worked_grader.exercise import Exercise
-from worked_grader.findings import BY_VALUES, Finding, in_words
+from worked_grader.findings import BY_REPAIR, BY_VALUES, Finding, in_words
 
 KEPT_IF_INPUT_CHANGED = 0.75
 NO_RETURN = (
@@ -48,10 +48,12 @@ class Result:
     def with_findings(self, findings: list[Finding]) -> "Result":
         """Known mistakes that are in doubt give way only to one change that fixes the whole.
 
-        Beside them, a line is shown only if results speak for it, and not values alone.
+        Beside them, a line is shown only if results speak for it, and not values alone. Where
+        they explain the results, a repair adds nothing: it may only undo them from another line.
         """
         if self.mistakes and not any(kind == "line" for kind, _, _ in findings):
-            sure = [one for one in findings if one[2] and one[0] not in BY_VALUES]
+            unsaid = BY_VALUES if self.in_part else BY_VALUES + BY_REPAIR
+            sure = [one for one in findings if one[2] and one[0] not in unsaid]
             return replace(self, findings=sure)
         return replace(self, mistakes=[], findings=findings)
 

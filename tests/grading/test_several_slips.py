@@ -3,6 +3,7 @@
 import ctypes
 import random
 import re
+from dataclasses import replace
 from textwrap import dedent
 from types import SimpleNamespace
 
@@ -16,10 +17,12 @@ from worked_grader.diagnosis import limits
 from worked_grader.diagnosis.trials import Trials
 from worked_grader.example import _side_by_side
 from worked_grader.feedback import as_html, as_text
+from worked_grader.findings import Finding
 from worked_grader.grader import check_in_process, mark_in_process
 
 SEVERAL = answers_in(SLIPS / "development-several.toml")
 SEVERAL += answers_in(SLIPS / "development-several-2.toml")
+THIRD = {one["exercise"]: one for one in answers_in(SLIPS / "development-several-3.toml")}
 
 
 def shown(result):
@@ -58,6 +61,50 @@ def test_a_true_slip_is_shown_among_several(words, kind):
     assert kind in (None, result.findings[0].kind)
     own = [line.strip() for line in answer["wrong"].splitlines()]
     assert all(own[number - 1] == code for number, code in result.findings[0].lines)
+
+
+@pytest.mark.parametrize(
+    ("name", "twins"),
+    [
+        ("llama_parameters", {6, 7}),  # a branch, and its test
+        ("counted_targets", {2, 3, 4}),  # two right values, and the only use of each
+        ("train_probe", {7, 9}),  # the only use of a value, and its definition
+    ],
+)
+def test_lines_that_results_cannot_tell_apart_are_shown_together(name, twins):
+    result = listed(name, THIRD[name]["wrong"])
+    assert twins <= shown(result)
+    assert len(shown(result)) <= 3
+    assert "any one of" not in result.diagnosis[0]
+
+
+def test_no_repair_is_shown_beside_known_mistakes_that_explain_the_results():
+    result = listed("induction_scores", THIRD["induction_scores"]["wrong"])
+    assert (len(result.mistakes), result.findings) == (2, [])
+
+
+def test_a_repair_is_shown_beside_known_mistakes_that_leave_results_unexplained():
+    answer = THIRD["bits_per_byte"]
+    exercise = LISTED["bits_per_byte"]
+    marked = mark_in_process(exercise, namespace_with(exercise, answer["wrong"]), 0)
+    repair = [Finding("part", "One small change to this line", [(2, "x = 1")])]
+    assert marked.mistakes
+    assert replace(marked, in_part=True).with_findings(repair).findings == repair
+
+
+@pytest.mark.parametrize(
+    ("name", "said", "line"),
+    [
+        ("hidden_graph", "it is 2, but axis 1 of `Z` has length 2, so the last index is 1.", 9),
+        ("pencil_marks", "it is 4, but axis 2 of `marks` has length 4, so the last index is 3.", 7),
+    ],
+)
+def test_an_index_out_of_range_is_told_with_the_length(name, said, line, monkeypatch):
+    monkeypatch.setattr("worked_grader.diagnosis.general._find_slip", lambda *_: None)
+    _, text, lines = check(name, THIRD[name]["wrong"]).findings[0]
+    assert text.startswith("An index is out of range.")
+    assert said in text
+    assert [number for number, _ in lines] == [line]
 
 
 def test_with_no_repair_the_lines_that_are_left_are_shown():

@@ -77,6 +77,10 @@ SLIPS = {
         "weighted_average",
         "def weighted_average(w, v):\n mixed = v @ w\n return mixed / w.sum(-1)[:, None]",
     ),
+    "an index": (
+        "softmax_row",
+        "def softmax_row(z):\n e = xp.exp(z)\n return e / e.cumsum(0)[len(z)]",
+    ),
     "an argument": (
         "feed_forward",
         "def feed_forward(y, w_1, b_1, w_2, b_2):\n h = y @ w_1 + b_2[0]\n"

@@ -11,7 +11,9 @@ from worked_grader.diagnosis.limits import OutOfTime
 from worked_grader.diagnosis.recording import Recorded
 from worked_grader.diagnosis.screen import Screen
 from worked_grader.diagnosis.transplant import Transplant
+from worked_grader.diagnosis.trees import outputs_of
 from worked_grader.diagnosis.trials import Trials
+from worked_grader.diagnosis.twins import filled, only_uses
 from worked_grader.diagnosis.yardstick import Repair, Yardstick
 from worked_grader.findings import MAX_LINES, Finding, Line
 
@@ -67,6 +69,16 @@ def _places(repairs: list[Repair]) -> list[tuple[Line, ...]]:
     return [one for one in places if not any(set(other) < set(one) for other in places)]
 
 
+def _uses_of_right_values(
+    trials: Trials, yardstick: Yardstick, lines: list[Line]
+) -> Iterator[Line]:
+    """A line that gives the master's values already may be right, and their only use wrong."""
+    for source in trials.program.sources:
+        for home in (node for node in source.tree.nodes if isinstance(node, ast.Assign)):
+            if source.line_of(home) in lines and all(map(yardstick.is_known, outputs_of(home))):
+                yield from map(source.line_of, only_uses(source.tree, home))
+
+
 def find_line(trials: Trials, recorded: Recorded) -> Finding | None:
     yardstick = Yardstick(trials, recorded)
     transplant = Transplant(trials, yardstick).first() if trials.wrong else None
@@ -91,4 +103,7 @@ def find_line(trials: Trials, recorded: Recorded) -> Finding | None:
         return None
     where = "any one of these lines" if max(map(len, places)) == 1 else "these lines"
     where = where if len(lines) > 1 else "this line"
-    return Finding("line", f"One small change to {where} makes every case pass{caveat}:", lines)
+    shown = filled(lines, _uses_of_right_values(trials, yardstick, lines))
+    if shown != lines:
+        where = "one of these lines" if max(map(len, places)) == 1 else "some of these lines"
+    return Finding("line", f"One small change to {where} makes every case pass{caveat}:", shown)

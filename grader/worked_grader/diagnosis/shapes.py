@@ -1,4 +1,4 @@
-"""NumPy's and PyTorch's shape errors, told in the exercise's own names for the axes."""
+"""NumPy's and PyTorch's shape and index errors, told in the exercise's own names for the axes."""
 
 import ast
 import inspect
@@ -33,6 +33,9 @@ _RULES = {
 }
 _SHAPE = re.compile(r"[(\[](\d+(?:, ?\d+)*),?[)\]]")
 _SIZES = re.compile(r"size (\d+) is different from (\d+)|a \((\d+)\) must match .* b \((\d+)\)")
+_INDEX = re.compile(
+    r"index (-?\d+) is out of bounds for (?:(?:axis|dimension) (\d+) with )?size (\d+)"
+)
 
 
 def _operands(node: ast.AST) -> Iterator[ast.AST]:
@@ -118,6 +121,26 @@ def explain_call(trials: Trials, run: Run) -> Finding | None:
     return Finding("call", text, [trials.program.source_with(node).line_of(node)])
 
 
+def _explain_index(trials: Trials, run: Run, error: re.Match[str]) -> Finding:
+    """The shapes may all be right. It is the index that is at fault, or the length of one axis."""
+    index, axis, length = error.groups()
+    node = run.begun[-1] if run.begun else None
+    place = f"axis {axis}" if axis else "the array"
+    match node:
+        case (
+            ast.Subscript(array)
+            | ast.Assign([ast.Subscript(array)])
+            | ast.AugAssign(ast.Subscript(array))
+        ) if axis:
+            place += f" of {_short(ast.unparse(array))}"
+    text = f"An index is out of range. On a failing case it is {index}, but {place} has length "
+    text += f"{length}, so the last index is {int(length) - 1}." if int(length) else "0."
+    if node is None:
+        return Finding("index", text)
+    line = trials.program.source_with(node).line_of(node)
+    return Finding("index", f"{text} The error is raised here:", [line])
+
+
 def explain_shapes(trials: Trials, recorded: Recorded, axes: Axes) -> Finding | None:
     errors = {i: trials.outcomes[i] for i in trials.wrong if trials.outcomes[i].is_shape_error}
     if not errors:
@@ -125,12 +148,14 @@ def explain_shapes(trials: Trials, recorded: Recorded, axes: Axes) -> Finding | 
     first = next(iter(errors))
     rules = (rule for words, rule in _RULES.items() if re.search(words, errors[first].message))
     rule = next(rules, "")
+    if recorded.on(first).begun and (finding := explain_call(trials, recorded.on(first))):
+        return finding
+    if error := _INDEX.search(errors[first].message):
+        return _explain_index(trials, recorded.on(first), error)
     if not recorded.on(first).begun:
         text = _from_message(errors, axes)
         return Finding("shapes", f"{text} {rule}".strip()) if text else None
     node = recorded.on(first).begun[-1]
-    if finding := explain_call(trials, recorded.on(first)):
-        return finding
     found = {i: _shapes(run) for i in errors if (run := recorded.on(i)).begun[-1:] == [node]}
     across = {code: {i: x[code] for i, x in found.items() if code in x} for code in found[first]}
     parts = [f"{_short(code)} has shape {axes.describe(x)}" for code, x in across.items()][:4]

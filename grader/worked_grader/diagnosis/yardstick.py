@@ -44,6 +44,13 @@ class Yardstick:
             if all(own.streams.get(node) == master.streams.get(theirs) for own, master in runs)
         ]
 
+    def is_known(self, node: ast.AST) -> bool:
+        """Whether the master has each value of `node` somewhere, in every case of the sample."""
+        return all(
+            self.master.on(i).fingerprints.issuperset(self.own.on(i).streams.get(node, ()))
+            for i in self.sample
+        )
+
     def measure(self, lines: tuple[Line, ...], repaired: Recorded, replaces: bool) -> Repair:
         agreement, flawless = 0, True
         for i in self.sample:

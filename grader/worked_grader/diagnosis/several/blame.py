@@ -17,6 +17,7 @@ from worked_grader.diagnosis.several.search import drafts_from
 from worked_grader.diagnosis.several.sources import Sources
 from worked_grader.diagnosis.several.suspects import Suspects, is_idle
 from worked_grader.diagnosis.trials import Trials
+from worked_grader.diagnosis.twins import filled
 from worked_grader.findings import BY_VALUES, MAX_LINES, Finding, Line
 
 SHARE = 0.88  # of the work that one diagnosis may do. The rest is for the proofs
@@ -47,13 +48,17 @@ def _doubt(step: Step) -> tuple[bool, bool, int, bool]:
 
 
 def _pointing(kind: str, text: str, steps: list[Step]) -> Finding | None:
-    """`text`, with the lines of the step that is least in doubt."""
+    """`text`, with the lines of the step that is least in doubt.
+
+    Steps that leave cases wrong may only suit the others, so none of them is trusted alone.
+    """
     short = [step for step in steps if len(step.lines | step.rivals) <= MAX_LINES]
     if not short:
         return None
     step = min(short, key=lambda step: (_doubt(step), min(step.lines)))
-    lines = sorted(step.lines | step.rivals)
-    where = "one of these lines" if step.rivals else "these lines"
+    others = sorted(line for one in steps for line in one.lines) if kind == "part" else []
+    lines = filled(step.lines | step.rivals, [*step.twins, *others])
+    where = "one of these lines" if len(lines) > len(step.lines) else "these lines"
     where = where if len(lines) > 1 else "this line"
     return Finding(kind, text.format(f"the code next to {where}" if step.adds else where), lines)
 

@@ -79,6 +79,7 @@ class Step:
     bypasses: bool  # whether it leaves some line with no use
     adds: bool  # whether it puts a new statement next to its line
     progress: Progress
+    twins: tuple[Line, ...]  # where another edit could do the same, to be shown if there is room
 
 
 def settled(new: Any, place: ast.AST) -> Any:

@@ -13,6 +13,7 @@ from worked_grader.diagnosis.several.proof import FAR
 from worked_grader.diagnosis.several.suspects import Suspects
 from worked_grader.diagnosis.transplant import Grafts, fits, opened
 from worked_grader.diagnosis.trees import outputs_of
+from worked_grader.diagnosis.twins import filled, only_definitions
 from worked_grader.findings import MAX_LINES, Line
 
 
@@ -77,7 +78,9 @@ def lines_before_a_graft(start: Draft) -> list[Line]:
                 if gain < FAR and len(found) < MAX_LINES:  # the next line may want it as it was
                     found.update(program.source_with(place).tree.readers(place)[:1])
                 lines = sorted({program.source_with(one).line_of(one) for one in found})
-                return lines if len(lines) <= MAX_LINES else []
+                source = program.source_with(place)  # a missing step may belong to a definition
+                twins = map(source.line_of, only_definitions(source.tree, place))
+                return filled(lines, twins) if len(lines) <= MAX_LINES else []
     if not suspects.strays:  # zeros and small whole numbers are too plain to be judged
         for home in (one for one in suspects.all if one not in suspects.matched):
             if _takes_a_graft(start, home):

@@ -30,6 +30,7 @@ from worked_grader.diagnosis.several.missing import adds_a_statement
 from worked_grader.diagnosis.several.proof import FAR
 from worked_grader.diagnosis.several.suspects import Suspects
 from worked_grader.diagnosis.trees import Change, Tree, altered, fill, outputs_of
+from worked_grader.diagnosis.twins import guard, only_definitions, only_uses
 from worked_grader.findings import MAX_LINES, Line
 
 LIKELY = -1  # in place of a size: the edits of `likely`
@@ -198,6 +199,17 @@ class Sweeps:
         after = tree.next_use(home) if max(progress.gains) < SURE * (1 + added) else []
         return list(map(one.source.line_of, before + after))
 
+    def _twins(self, one: _Tried, case: int) -> tuple[Line, ...]:
+        """Only values can tell a definition from its use, and only where they first go astray."""
+        tree = self.draft.trees[one.source]
+        home = tree.statement_of(one.nodes[0])
+        twins = guard(tree, home)
+        if home not in self.suspects(case).strays:
+            twins += only_uses(tree, home)
+        if isinstance(one.nodes[0], ast.expr):
+            twins += only_definitions(tree, one.nodes[0])
+        return tuple(map(one.source.line_of, twins))
+
     def steps(self, case: int, size: int, among: list[ast.stmt]) -> list[Step]:
         """The best edits of that size to those statements, best first. None is tried twice."""
         tried = sorted(self._until_sure(case, size, among), key=lambda one: -one.progress.merit)
@@ -223,9 +235,9 @@ class Sweeps:
                         rivals.add(line)
                 change, bypasses = by_origin(one.change), bool(self._bypassed(one))
                 instead = frozenset(rivals - lines)
-                adds = adds_a_statement(one.change)
+                adds, twins = adds_a_statement(one.change), self._twins(one, case)
                 steps.append(
-                    Step(one.source, change, size, lines, instead, bypasses, adds, progress)
+                    Step(one.source, change, size, lines, instead, bypasses, adds, progress, twins)
                 )
         return steps
 
