@@ -63,6 +63,10 @@ def _find_slip(trials: Trials, recorded: Recorded) -> Finding | None:
     if found is None or found.kind in ("line", "rest", "parting", "error"):
         with suppress(OutOfTime):
             return find_line(trials, recorded) or found
+    elif found.kind == "graft":  # it cut the search short, perhaps before the one change was met
+        with suppress(OutOfTime):
+            if (better := find_line(trials, recorded)) and better.kind == "line":
+                return better
     return found
 
 
