@@ -24,7 +24,6 @@ WITH_DECKS = [lesson for lesson in LESSONS if source_of(lesson).is_file()]
 NOTES = "Notes:\n" + "Say this. " * 8 + "\n"
 
 
-@pytest.mark.skip(reason="some decks are still to be written")
 @pytest.mark.every_lesson
 def test_every_lesson_has_a_deck():
     assert [lesson.name for lesson in LESSONS if lesson not in WITH_DECKS] == []

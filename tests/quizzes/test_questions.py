@@ -9,7 +9,7 @@ from quizzes import Question, Right, Wrong
 from tools import ROOT
 from tools.course import lesson_named, read_course
 from tools.quiz import guessing, rules
-from tools.quiz.reading import Quiz, as_item, module_name, quiz_of, quizzes_of
+from tools.quiz.reading import Quiz, as_item, module_name, quizzes_of
 
 COURSE = read_course()
 WHY = "This is a sentence that says why."
@@ -17,8 +17,6 @@ WHY = "This is a sentence that says why."
 
 @pytest.mark.parametrize("lesson", COURSE.lessons, ids=lambda lesson: lesson.name)
 def test_a_lesson_has_a_quiz_that_keeps_the_rules(lesson):
-    if quiz_of(lesson) is None:
-        pytest.skip("its quiz is still to be written")
     assert list(rules.faults(COURSE, lesson)) == []
 
 
