@@ -147,7 +147,7 @@ def measure(path: Path, seed: int, lists: bool, tell: Callable[[str, str], None]
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path, nargs="?", default=SLIPS / "development-several.toml")
+    parser.add_argument("file", type=Path, nargs="?", default=SLIPS / "final.toml")
     parser.add_argument("--all", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--no-lists", action="store_true", help="as if no mistake were listed")
