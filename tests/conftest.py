@@ -33,6 +33,12 @@ def _quick_garbage_collection():
     gc.freeze()
 
 
+@pytest.fixture(autouse=True)
+def _own_input(monkeypatch):
+    """The page's Python replaces `input` for good. Here that lasts for one test."""
+    monkeypatch.setattr("builtins.input", input)
+
+
 @pytest.fixture(scope="session")
 def reference():
     """The cases in a file of tests/reference, by its name."""

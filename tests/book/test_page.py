@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import shutil
 from pathlib import Path
 
 import nbformat
@@ -383,6 +384,7 @@ def test_without_npm_the_site_builds_and_says_what_is_missing(tmp_path, monkeypa
         (source / name).parent.mkdir(parents=True, exist_ok=True)
         text = (ROOT / name).read_text(encoding="utf-8")
         (source / name).write_text(re.sub(r"\]\(\S+\.ipynb[^)]*\)", "]", text), encoding="utf-8")
+    shutil.copy(ROOT / "course.toml", source)
     (source / "book").mkdir()
     (source / "book" / "_static").symlink_to(ROOT / "book" / "_static")
     (source / "_toc.yml").write_text(f"format: jb-book\nroot: exercises/{SET}\n")

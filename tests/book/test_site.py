@@ -156,6 +156,7 @@ def test_a_planted_heavy_page_is_found(site, planted):
 def test_a_warning_fails_the_build(tmp_path, monkeypatch):
     monkeypatch.setattr("tools.site.runtime.add_to", lambda *_: None)  # slow, and no part of this
     shutil.copy(ROOT / "_config.yml", tmp_path)
+    shutil.copy(ROOT / "course.toml", tmp_path)
     shutil.copytree(ROOT / "book" / "_static", tmp_path / "book" / "_static")
     (tmp_path / "_toc.yml").write_text("format: jb-book\nroot: book/index\n")
     (tmp_path / "book" / "index.md").write_text("# Title\n\n[a link](absent.md)\n")

@@ -42,7 +42,7 @@ def groups(chosen, exercise=FIRST):
 
 @pytest.mark.parametrize("name", ["tokens", "09-tokens", "16-tokens"])
 def test_any_number_or_none_gives_the_same_set(name):
-    assert load_set(name) is TOKENS
+    assert load_set(name) is load_set("tokens")
     namespace = {}
     exec(TOKENS.master.given[0] + "\n" + TOKENS.master.code[FIRST], namespace)
     assert Grader(name, namespace).check(FIRST) == TOKENS.exercises[FIRST].points

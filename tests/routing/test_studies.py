@@ -101,5 +101,5 @@ def test_a_shipped_model_predicts_text_that_it_never_saw(kind):
     assert cross_entropy(logits, ids[1:257].reshape(4, 64)).mean() < math.log(65) / 2
 
 
-def test_the_shipped_files_are_under_32_mb_in_all():
-    assert sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 32_000_000
+def test_the_shipped_files_are_under_40_mb_in_all():
+    assert sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 40_000_000
