@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeAlias
 MAX_LINES = 3  # in a finding. More are no help
 BY_VALUES = ("step", "graft", "rest", "parting")  # the kinds that rest on intermediate values alone
 BY_REPAIR = ("several", "part", "value")  # those that rest on a repair, other than one small change
+NOT_ALL_TRIED = " (those in float16 were not tried)"  # after the words "every case"
 
 Line: TypeAlias = tuple[int, str]  # its number in its cell, and its text
 

@@ -9,7 +9,7 @@ from worked_grader.diagnosis.known import diagnose, explains_all
 from worked_grader.evidence import Evidence
 from worked_grader.example import describe
 from worked_grader.exercise import Exercise
-from worked_grader.findings import BY_REPAIR, BY_VALUES, Finding, in_words
+from worked_grader.findings import BY_REPAIR, BY_VALUES, NOT_ALL_TRIED, Finding, in_words
 
 KEPT_IF_INPUT_CHANGED = 0.75
 NO_RETURN = (
@@ -51,7 +51,10 @@ class Result:
         Beside them, a line is shown only if results speak for it, and not values alone. Where
         they explain the results, a repair adds nothing: it may only undo them from another line.
         """
-        if self.mistakes and not any(kind == "line" for kind, _, _ in findings):
+        fixes = [words for kind, words, _ in findings if kind == "line"]
+        # One of two mistakes may show only in float16. A change not tried there cannot refute it.
+        refuted = any(self.in_part or NOT_ALL_TRIED not in words for words in fixes)
+        if self.mistakes and not refuted:
             unsaid = BY_VALUES if self.in_part else BY_VALUES + BY_REPAIR
             sure = [one for one in findings if one[2] and one[0] not in unsaid]
             return replace(self, findings=sure)

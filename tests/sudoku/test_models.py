@@ -108,7 +108,8 @@ def test_the_search_for_detectors_finds_the_constructed_models_neurons(monkeypat
         assert found["without a single"][unit]["own drop"] == pytest.approx(8, abs=1)
         assert abs(found["without a single"][unit]["other drop"]) < 0.5
     chain = found["without a candidate"]["last place"]
-    assert chain["ablated neuron"] > 4 and chain["control neuron"] < 0.1
+    assert chain["ablated neuron"] > 4
+    assert chain["control neuron"] < 0.1
 
 
 def test_the_record_is_of_the_shipped_models_and_the_small_ones_meet_the_courses_thresholds():

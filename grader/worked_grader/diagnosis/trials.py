@@ -13,6 +13,7 @@ from worked_grader.checks import Arguments
 from worked_grader.diagnosis.limits import Budget
 from worked_grader.diagnosis.program import Program, Source, compiled
 from worked_grader.evidence import Evidence
+from worked_grader.findings import NOT_ALL_TRIED
 from worked_grader.tensors import Arrays, like, to_tensors
 
 FIRST_RUN = 40_000  # steps that the unedited answer may take on one case
@@ -78,7 +79,7 @@ class Trials:
     @property
     def caveat(self) -> str:
         """What must follow the words "every case"."""
-        return " (those in float16 were not tried)" if self.aside else ""
+        return NOT_ALL_TRIED if self.aside else ""
 
     def cost(self, i: int) -> int:
         """It grows with the steps that case i takes."""
