@@ -151,7 +151,7 @@ def _without_a_candidate(
         "control": _ablated(model, moves, at, 0, detectors.neuron[control]),
     }
     each = np.arange(len(at))
-    found = {"cases": len(at)}
+    found: dict[str, float] = {"cases": len(at)}
     for name, run in runs.items():
         found[f"{name} logit"] = run["logits"][each, other].mean().item()
         found[f"{name} neuron"] = run[SITES[-1]][each, later].mean().item()
