@@ -205,5 +205,5 @@ def test_jax_is_installed_only_where_it_has_a_wheel(system, machine, has_jax):
 def test_each_section_that_a_report_can_link_to_is_there(site):
     for lesson in json.loads(HEADINGS.read_bytes()).values():
         page = BeautifulSoup((site / f"{lesson['page']}.html").read_bytes(), "html.parser")
-        ids = [section["id"] for section in page.select("article section section")]
+        ids = [section["id"] for section in page.select("article section section:not(#quiz)")]
         assert ids == list(lesson["sections"])
