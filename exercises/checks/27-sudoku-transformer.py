@@ -284,6 +284,12 @@ CHECKS = {
         ],
         [
             Mistake(
+                "Every digit that you place is one too low",
+                "Tokens count from 0 and digits from 1. On the board, a 0 is an empty cell.",
+                TOKENS,
+                {"token % s + 1": "token % s"},
+            ),
+            Mistake(
                 "Your [pop] undoes nothing",
                 "Either you skip it, or you save the board without copying it, so that the saved "
                 "board keeps changing.",

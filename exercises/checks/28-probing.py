@@ -144,6 +144,19 @@ CHECKS = {
                 SCORING,
                 {"+ 0.5 * (true == false)": "+ 1.0 * (true == false)"},
             ),
+            Mistake(
+                "You divide by the number of examples",
+                "The AUC is a share of pairs. Their number is the true examples times the false.",
+                SCORING,
+                {"wins.mean()": "wins.sum() / len(scores)"},
+            ),
+            Mistake(
+                "You divide by the number of all pairs",
+                "Only a true example and a false one make a pair. Two of one kind have no order "
+                "to get right.",
+                SCORING,
+                {"wins.mean()": "wins.sum() / len(scores) ** 2"},
+            ),
         ],
         library=[
             "sklearn.metrics",

@@ -1,5 +1,6 @@
 """What a student is told of an answer with several slips, and how a report shows a failing case."""
 
+import ast
 import ctypes
 import random
 import re
@@ -14,6 +15,8 @@ from benchmarks.diagnosis import POINTING, SLIPS, answers_in, namespace_with, sl
 from benchmarks.other_ways import with_slips
 from tests.grading.test_diagnosis import LISTED, as_in_the_page, check  # noqa: F401
 from worked_grader.diagnosis import limits
+from worked_grader.diagnosis.several.drafts import by_origin, carried_by, with_step
+from worked_grader.diagnosis.trees import Tree, altered, constant
 from worked_grader.diagnosis.trials import Trials
 from worked_grader.example import _side_by_side
 from worked_grader.feedback import as_html, as_text
@@ -76,6 +79,52 @@ def test_lines_that_results_cannot_tell_apart_are_shown_together(name, twins):
     assert twins <= shown(result)
     assert len(shown(result)) <= 3
     assert "any one of" not in result.diagnosis[0]
+
+
+def development(number, name):
+    answers = answers_in(SLIPS / f"development-several-{number}.toml")
+    return next(one for one in answers if one["exercise"] == name)
+
+
+@pytest.mark.parametrize(
+    ("number", "name", "line"),
+    [
+        (4, "hidden_graph", 4),  # a store into the array that the grafted line reads
+        (5, "temperature_for_entropy", 2),  # a constant that it reads
+    ],
+)
+def test_a_graft_shows_the_lines_whose_work_it_covers_up(number, name, line):
+    result = listed(name, development(number, name)["wrong"])
+    assert result.findings[0].kind == "graft"
+    assert line in shown(result)
+
+
+def test_an_empty_list_is_not_blamed_for_what_is_never_put_in_it():
+    answer = development(4, "beam_search")
+    lines = shown(listed("beam_search", answer["wrong"]))
+    assert answer["wrong"].splitlines()[2].strip() == "done = []"
+    assert 3 not in lines
+    assert lines & slip_lines(answer["right"], answer["wrong"])
+
+
+def test_a_step_that_moves_a_loop_takes_no_other_steps_edit_with_it():
+    source = "def f(n):\n    found = []\n    for i in range(n):\n        found.append(i + 1)"
+    tree = Tree(ast.parse(source).body[0])
+    for node in tree.nodes:
+        node.origin = object()
+
+    def step(change, made_in):
+        return SimpleNamespace(change=by_origin(change), carried=carried_by(change, made_in))
+
+    loop = tree.root.body[1]
+    added = loop.body[0].value.args[0]
+    edited = with_step(tree, step({added: added.left}, tree))
+    edited = with_step(edited, step({loop.iter.args[0]: constant(7)}, tree))
+    start, loop = edited.root.body
+    move = step({start: [], loop: altered(loop, body=[start, *loop.body])}, edited)
+    moved = "def f(n):\n    for i in range({}):\n        found = []\n        found.append({})"
+    assert ast.unparse(with_step(edited, move).root) == moved.format("7", "i")
+    assert ast.unparse(with_step(tree, move).root) == moved.format("n", "i + 1")
 
 
 def test_no_repair_is_shown_beside_known_mistakes_that_explain_the_results():

@@ -73,6 +73,7 @@ class Step:
 
     source: Source
     change: dict[object, Any]
+    carried: frozenset[object]  # what it only moves or keeps, as a loop's body
     size: int  # as in `Edits.of_size`
     lines: frozenset[Line]  # where it is made
     rivals: frozenset[Line]  # where the slip may lie instead
@@ -99,6 +100,32 @@ def by_origin(change: Change) -> dict[object, Any]:
     return {vars(node)["origin"]: settled(new, node) for node, new in change.items()}
 
 
+def carried_by(change: Change, tree: Tree) -> frozenset[object]:
+    """The origins of the statements, and of their heads, that `change` takes over as they are."""
+    news = [one for new in change.values() for one in (new if isinstance(new, list) else [new])]
+    kept = [node for new in news for node in ast.walk(new) if node._fields and node in tree.parent]
+    blocks = ast.For | ast.While | ast.If
+    return frozenset(
+        vars(node)["origin"]
+        for node in kept
+        if isinstance(node, ast.stmt) or isinstance(tree.parent[node], blocks)
+    )
+
+
+def with_step(tree: Tree, step: Step) -> Tree:
+    """What `step` carries is taken from `tree`, or it would bring other steps' edits with it."""
+    carried = {node.origin: node for node in tree.nodes if node.origin in step.carried}
+
+    def renewed(new: Any) -> Any:
+        if isinstance(new, list):
+            return [renewed(one) for one in new]
+        return carried.get(vars(new).get("origin")) or mapped(new, renewed)
+
+    places = [node for node in tree.nodes if node.origin in step.change]
+    change = {node: settled(renewed(step.change[node.origin]), node) for node in places}
+    return Tree(tree.changed(change))
+
+
 def _is_round(arguments: Arguments) -> bool:
     """An example's zeros and ones hide a slip, and its values agree with others by chance."""
     arrays = [x for x in leaves(arguments) if isinstance(x, np.ndarray) and x.dtype.kind == "f"]
@@ -112,10 +139,7 @@ class Draft:
         for node in (node for tree in self.trees.values() for node in tree.nodes):
             vars(node).setdefault("origin", object())
         for step in self.steps:
-            tree = self.trees[step.source]
-            found = {n: step.change[n.origin] for n in tree.nodes if n.origin in step.change}
-            change = {node: settled(new, node) for node, new in found.items()}
-            self.trees[step.source] = Tree(tree.changed(change))
+            self.trees[step.source] = with_step(self.trees[step.source], step)
         self.roots = {source: tree.root for source, tree in self.trees.items()}
         self._looks: dict[int, Look] = {}
 

@@ -10,7 +10,8 @@ from worked_grader.diagnosis.several.innocence import serves_as_well
 from worked_grader.diagnosis.several.looks import Look
 from worked_grader.diagnosis.several.milestones import flat
 from worked_grader.diagnosis.several.proof import FAR
-from worked_grader.diagnosis.several.suspects import Suspects
+from worked_grader.diagnosis.several.sources import Sources
+from worked_grader.diagnosis.several.suspects import Suspects, is_idle
 from worked_grader.diagnosis.transplant import Grafts, fits, opened
 from worked_grader.diagnosis.trees import outputs_of
 from worked_grader.diagnosis.twins import filled, only_definitions
@@ -66,6 +67,28 @@ def _takes_a_graft(start: Draft, home: ast.stmt) -> float:
     return 0
 
 
+def _is_empty(node: ast.stmt) -> bool:
+    """As `found = []`. A graft there does the work of all the lines that should fill it."""
+    return any(ast.unparse(one) in ("[]", "{}", "set()") for one in outputs_of(node))
+
+
+def _lines_behind(start: Draft, place: ast.stmt, found: set[ast.stmt]) -> list[Line]:
+    """The lines of `found`, and of all else that the graft at `place` may have covered up.
+
+    A graft throws a value away, and with it the work of every line that led to it. Such a line is
+    cleared only by having the solution's values. If too many are left, none is shown.
+    """
+    program = start.watcher.trials.program
+    sources = Sources(start, start.probes[0], place)
+    doubted = {one for one in (*found, *sources.unmatched) if not is_idle(one)}
+    lines = {program.source_with(one).line_of(one) for one in doubted}
+    if len(lines) > MAX_LINES:
+        return []
+    source = program.source_with(place)
+    twins = only_definitions(source.tree, place)  # a missing step may belong to a definition
+    return filled(lines, map(source.line_of, [*twins, *sources.constants]))
+
+
 def lines_before_a_graft(start: Draft) -> list[Line]:
     """Where a value should be one of the solution's and is not, if that can be shown."""
     suspects, program = Suspects(start, start.probes[0]), start.watcher.trials.program
@@ -73,17 +96,16 @@ def lines_before_a_graft(start: Draft) -> list[Line]:
         # A value that the solution has too may still lack a step before it is used.
         feeders = [one for one in suspects.feeders(home) if one not in suspects.strays]
         for place in (*feeders[-MAX_LINES:][::-1], home):
+            if _is_empty(place):
+                continue
             if gain := _takes_a_graft(start, place):
                 found = {home, *suspects.astray_up_to(place)}
                 if gain < FAR and len(found) < MAX_LINES:  # the next line may want it as it was
                     found.update(program.source_with(place).tree.readers(place)[:1])
-                lines = sorted({program.source_with(one).line_of(one) for one in found})
-                source = program.source_with(place)  # a missing step may belong to a definition
-                twins = map(source.line_of, only_definitions(source.tree, place))
-                return filled(lines, twins) if len(lines) <= MAX_LINES else []
+                return _lines_behind(start, place, found)
     if not suspects.strays:  # zeros and small whole numbers are too plain to be judged
         for home in (one for one in suspects.all if one not in suspects.matched):
-            if _takes_a_graft(start, home):
-                source = program.source_with(home)  # its reader may have wanted another value
-                return [source.line_of(one) for one in (home, *source.tree.readers(home)[:1])]
+            if not _is_empty(home) and _takes_a_graft(start, home):
+                readers = program.source_with(home).tree.readers(home)  # one may want another value
+                return _lines_behind(start, home, {home, *readers[:1]})
     return []

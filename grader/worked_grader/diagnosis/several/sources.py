@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Hashable
 
+from worked_grader.diagnosis.edits import literal
 from worked_grader.diagnosis.recording import Run, kind
 from worked_grader.diagnosis.several.drafts import Draft
 from worked_grader.diagnosis.several.milestones import flat, telling
@@ -41,6 +42,22 @@ class Sources:
         self.short: list[ast.stmt] = []  # perhaps of a step, or in the wrong order
         self.others: list[ast.stmt] = []
         self._sort(home, is_direct=True)
+
+    @property
+    def unmatched(self) -> list[ast.stmt]:
+        """Those of `unjudged` that store, or whose values no expression of the solution has."""
+        theirs = list(self._master.streams.values())
+
+        def is_matched(node: ast.stmt) -> bool:
+            own = _streams(self._run, node)
+            return bool(own) and all(stream in theirs for stream in own)
+
+        return [one for one in self.unjudged if written_to(one) or not is_matched(one)]
+
+    @property
+    def constants(self) -> list[ast.stmt]:
+        """Those of `others` that spell out a start, such as `low = 1.0`. No run can judge one."""
+        return [one for one in self.others if any(map(literal, outputs_of(one)))]
 
     def _feeders(self, node: ast.stmt) -> list[ast.stmt]:
         names = (n for n in ast.walk(node) if isinstance(n, ast.Name))

@@ -22,6 +22,7 @@ from worked_grader.diagnosis.several.drafts import (
     Progress,
     Step,
     by_origin,
+    carried_by,
     settled,
 )
 from worked_grader.diagnosis.several.likely import likely_edits
@@ -233,12 +234,19 @@ class Sweeps:
                 for line in self._beside(one, case, size, progress):
                     if len(lines | rivals) < MAX_LINES:
                         rivals.add(line)
-                change, bypasses = by_origin(one.change), bool(self._bypassed(one))
-                instead = frozenset(rivals - lines)
-                adds, twins = adds_a_statement(one.change), self._twins(one, case)
-                steps.append(
-                    Step(one.source, change, size, lines, instead, bypasses, adds, progress, twins)
+                step = Step(
+                    source=one.source,
+                    change=by_origin(one.change),
+                    carried=carried_by(one.change, self.draft.trees[one.source]),
+                    size=size,
+                    lines=lines,
+                    rivals=frozenset(rivals - lines),
+                    bypasses=bool(self._bypassed(one)),
+                    adds=adds_a_statement(one.change),
+                    progress=progress,
+                    twins=self._twins(one, case),
                 )
+                steps.append(step)
         return steps
 
 
