@@ -46,7 +46,8 @@ def test_any_number_or_none_gives_the_same_set(name):
     namespace = {}
     exec(TOKENS.master.given[0] + "\n" + TOKENS.master.code[FIRST], namespace)
     assert Grader(name, namespace).check(FIRST) == TOKENS.exercises[FIRST].points
-    assert identify([Cell(1, f"Grader({name!r}, globals())")], map(load_set, set_names())) is TOKENS
+    cells = [Cell(1, f"Grader({name!r}, globals())")]
+    assert identify(cells, map(load_set, set_names())) is load_set("tokens")
 
 
 def test_private_checks_under_another_number_add_to_the_courses(tmp_path):
