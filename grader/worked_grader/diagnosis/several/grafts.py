@@ -80,7 +80,7 @@ def _lines_behind(start: Draft, place: ast.stmt, found: set[ast.stmt]) -> list[L
     """
     program = start.watcher.trials.program
     sources = Sources(start, start.probes[0], place)
-    doubted = {one for one in (*found, *sources.unmatched) if not is_idle(one)}
+    doubted = {one for one in (*found, *sources.unmatched, *sources.short) if not is_idle(one)}
     lines = {program.source_with(one).line_of(one) for one in doubted}
     if len(lines) > MAX_LINES:
         return []
