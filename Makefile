@@ -7,7 +7,7 @@ INSTALLED := $(VENV)/.installed
 # Container images often set this, and then each of the tests' kernels compiles the course anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: book pdf serve lab check test test-pages lint contents notebooks exercises url clean
+.PHONY: book pdf serve lab check test test-pages test-colab lint contents notebooks exercises url clean
 
 book: $(INSTALLED)  ## Build the site into _build/html, or your own edition: EDITION=my-course.toml
 	$(BIN)/python -m tools.build $(BUILD_OPTIONS) $(if $(EDITION),--edition "$(EDITION)")
@@ -35,6 +35,9 @@ test: $(INSTALLED)  ## Check the library, the grader, the notebooks and the numb
 
 test-pages: book  ## Build the site, open every page in Chromium, and run its exercises or lesson
 	WORKED_SITE=_build/html $(PYTEST) tests/book -m pages
+
+test-colab: $(INSTALLED)  ## Run notebooks with Colab's versions, installed from the last commit
+	$(TESTING) -m tools.checks.like_colab $(COLAB_PYTHON)
 
 lint: $(INSTALLED)  ## Style and types, in Python and TypeScript, and the direction of imports
 	$(BIN)/ruff check .

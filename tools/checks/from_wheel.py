@@ -11,7 +11,7 @@ import sys
 
 from tools import ROOT
 from tools.checks import own_model
-from tools.checks.outside import Environment, environment
+from tools.checks.outside import Environment, environment, installing_from
 from tools.course import lesson_named
 from tools.repository import configured
 
@@ -41,7 +41,7 @@ def with_no_extra(env: Environment) -> None:
     for extra, command in needs.items():
         expect(f'pip install ".[{extra}]"', env.run("worked", *command, fails=True))
     env.install("nbval")
-    env.check_notebooks([MASTER], configured())
+    env.check_notebooks([installing_from(configured(), MASTER)])
 
 
 def with_your_own_files(env: Environment) -> None:

@@ -9,8 +9,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+from nbformat import NotebookNode
+
 from tools import ROOT, book_notebooks, masters
-from tools.checks.outside import environment
+from tools.checks.notebook_rules import code_cells
+from tools.checks.outside import Environment, environment, installing_from
 from tools.repository import Repository, extras_of
 
 
@@ -26,6 +29,17 @@ def for_colab() -> list[Path]:
     """The first lesson, and those that need an extra. The tests run the rest whole in the page."""
     first, *rest = without_pytorch()
     return [first, *(path for path in rest if extras_of(path))]
+
+
+def check(colab: Environment, paths: list[Path], source: Repository) -> None:
+    """Two pips must not run at once. So the notebooks install in turn, and then run in pairs."""
+    notebooks = [installing_from(source, path) for path in paths]
+    starts: dict[str, NotebookNode] = {}
+    for notebook in notebooks:
+        set_up, imports = [cell for _, cell in code_cells(notebook)[:2]]
+        starts.setdefault(set_up.source, NotebookNode(notebook, cells=[set_up, imports]))
+    colab.check_notebooks(starts.values())
+    colab.check_notebooks(notebooks, "-n", "2", "--dist", "loadscope")
 
 
 def main() -> None:
@@ -45,8 +59,9 @@ def main() -> None:
         print("With Colab's versions, on", colab.run("python", "--version"), end="", flush=True)
         colab.install("-r", ROOT / "tools" / "checks" / "colab-versions.txt")
         before = set(colab.run("pip", "freeze").splitlines())
-        colab.check_notebooks(masters(), source)
-        colab.check_notebooks(lessons, source)
+        # The sets go first, so that they are tried before any lesson has installed an extra.
+        for paths in (masters(), lessons):
+            check(colab, paths, source)
         if changed := before - set(colab.run("pip", "freeze").splitlines()):
             sys.exit(f"error: installing the library replaced {sorted(changed)}")
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 import nbformat
+from nbformat import NotebookNode
 
 from tools.repository import Repository, setup_cells, setup_source
 
@@ -38,16 +39,22 @@ class Environment:
     def install(self, *requirements: str | Path) -> None:
         self.run("pip", "install", "--quiet", *requirements)
 
-    def check_notebooks(self, paths: Iterable[Path], source: Repository) -> None:
-        """Strict nbval, with each notebook alone in a folder and set to install from `source`."""
+    def check_notebooks(self, notebooks: Iterable[NotebookNode], *options: str) -> None:
+        """Strict nbval, with each notebook alone in a folder. The options are pytest's."""
         parent = Path(mkdtemp(dir=self.folder))
-        for path in paths:
-            notebook = nbformat.read(path, as_version=4)
-            setup_cells(notebook)[0].source = setup_source(notebook, source)
-            (parent / path.stem).mkdir()
-            nbformat.write(notebook, parent / path.stem / path.name)
-        options = "-q", "--nbval", "--nbval-current-env", "--disable-warnings"
-        print(self.run("pytest", *options, parent).splitlines()[-1], flush=True)
+        for number, notebook in enumerate(notebooks):
+            (parent / f"{number:02}").mkdir()
+            nbformat.write(notebook, parent / f"{number:02}" / notebook.metadata.name)
+        nbval = "-q", "--nbval", "--nbval-current-env", "--disable-warnings"
+        print(self.run("pytest", *nbval, *options, parent).splitlines()[-1], flush=True)
+
+
+def installing_from(source: Repository, path: Path) -> NotebookNode:
+    """The notebook, with a set-up cell that installs the library from `source`."""
+    notebook = nbformat.read(path, as_version=4)
+    setup_cells(notebook)[0].source = setup_source(notebook, source)
+    notebook.metadata.name = path.name
+    return notebook
 
 
 @contextmanager
