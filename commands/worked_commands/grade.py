@@ -103,6 +103,13 @@ def _changed(assignment: "Assignment", export: Path | None, **options: Any) -> "
     return assignment
 
 
+def _only_set(names: list[str]) -> str | None:
+    """To take just the last would give zero to every notebook of the others."""
+    if len(set(names)) > 1:
+        raise InputError("--set takes one set. Give each set its own assignment, and its own --out")
+    return names[0] if names else None
+
+
 def read_if_there(path: Path) -> str:
     """The text of a sheet that the instructor fills in."""
     return read_text(path, MAX_SHEET_MB) if path.exists() else ""
@@ -161,8 +168,9 @@ def grade(
         bool,
         typer.Option("--replace-marks", help="Replace the export's marks that DIR did not write."),
     ] = False,
-    set_name: Annotated[
-        str | None, _for_the_platform("--set", metavar="SET", help="Any other notebook gets zero.")
+    sets: Annotated[
+        list[str] | None,
+        _for_the_platform("--set", metavar="SET", help="Just one. Any other notebook gets zero."),
     ] = None,
     gradebook: Annotated[
         Path | None,
@@ -209,7 +217,7 @@ def grade(
     from worked_grader.classroom.output import folder, stored
     from worked_grader.classroom.submissions import finding
 
-    paths = paths or []
+    paths, set_name = paths or [], _only_set(sets or [])
     folder.check_apart(paths, out, gradebook)
     with locked(out):
         record = stored.read_record(out)

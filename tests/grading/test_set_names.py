@@ -96,6 +96,18 @@ def test_a_notebook_with_an_old_number_is_graded_in_a_class(notebook, grade):
     assert (row["set"], row["score"], row["remarks"]) == ("04-encoder-layer", "18", "")
 
 
+def test_a_private_copy_of_a_master_makes_its_challenge_optional(notebook, grade):
+    master = json.loads(load_set("softmax").files[0].read_bytes())
+    marks = [cell["metadata"].get("nbgrader", {}) for cell in master["cells"]]
+    [one for one in marks if "points" in one][-1]["points"] = 0
+    Path("private").mkdir()
+    Path("private/01-softmax.ipynb").write_text(json.dumps(master))
+    wrong = notebook("softmax", temperature_for_entropy=("return middle", "return 0"))
+    Path("a.ipynb").write_text(json.dumps(wrong))
+    (row,) = grade("a.ipynb", "--private", "private", out=Path("out"))
+    assert (row["score"], row["max_score"]) == ("14", "14")
+
+
 @pytest.mark.parametrize("options", [[], ["--set", "04-encoder-layer"], ["--set", "encoder-layer"]])
 def test_a_folder_keeps_the_name_and_the_exercises_that_it_began_with(monkeypatch, options):
     """Its results are made to look like a release's with another number and a smaller set."""

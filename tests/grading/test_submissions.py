@@ -262,6 +262,7 @@ def test_a_file_that_cannot_be_replaced_is_named(tmp_path):
         ("grade class --out out --zip-encoding klingon", "is not an encoding"),
         ("grade class --out out --private empty", "is not a folder with a master"),
         ("grade class --out out --set 4", "no set called '4'. The sets are 01-softmax"),
+        ("grade class --out out --set softmax --set attention", "--set takes one set"),
         ("grade class --out out --column Grade", "--column needs --gradebook"),
         ("grade class --out out --gradebook none.csv", "none.csv: No such file"),
         ("grade class/a.ipynb --out out --gradebook class/a.ipynb", "is not an export"),
