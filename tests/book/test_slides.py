@@ -235,3 +235,21 @@ def test_tying_changes_nothing_but_the_ties():
     assert with_ties(text, "deck.md", CELLS) == (text, [])
     without = re.sub(r"<!--.*-->", "", text)
     assert without.split() == deck("@output run\nIt is 0.26 or 0.35.").split()
+
+
+@pytest.mark.parametrize(
+    ("name", "question", "answer"),
+    [
+        ("attention", "does *because* attend", "because"),
+        ("fine-tuning", "which field", "time"),
+        ("evaluation", "an exact match", "the kite"),
+        ("long-contexts", "numbers for each token", "SmolLM2"),
+    ],
+)
+def test_a_prediction_highlights_its_answer_and_nothing_else(name, question, answer):
+    lesson = read_course().lesson(name)
+    (slide,) = (one for one in read_deck(lesson) if question in one.heading)
+    columns = section(slide, reading.cells_of(lesson)).columns
+    page = BeautifulSoup("".join(sum(columns, [])), "html.parser")
+    (highlighted,) = page.select(".hll, tr:has(td[style*=box-shadow])")
+    assert highlighted.get_text().startswith(answer)

@@ -1,5 +1,6 @@
 """The markup for what a pointer takes from a cell. What is not there is an error of one line."""
 
+import re
 import textwrap
 from collections.abc import Callable, Sequence
 from html import escape
@@ -15,9 +16,11 @@ from pygments.lexers import get_lexer_by_name
 from tools.slides import cells
 from tools.slides.source import Command
 from worked.errors import InputError
+from worked.figures import ORANGE
 
 THROUGH = " .. "
 CODE_STYLE = "a11y-high-contrast-light"
+_OUTLINE = re.compile(r";box-shadow:[^;]+")  # of a cell of a grid
 
 
 def markdown(html: bool = False) -> MarkdownIt:
@@ -88,6 +91,14 @@ def _picked(command: Command, option: str, tags: Sequence[Tag], names: list[str]
     return picked
 
 
+def _move_outlines(soup: BeautifulSoup) -> None:
+    """From where the lesson has them in a grid, to the marked rows."""
+    for cell in soup.select(".wt-grid td"):
+        cell["style"] = _OUTLINE.sub("", str(cell["style"]))
+    for cell in soup.select(".wt-grid .marked td"):
+        cell["style"] = f"{cell['style']};box-shadow:inset 0 0 0 3px {ORANGE}"
+
+
 def _trimmed(command: Command, markup: str) -> str:
     """Figures and tables, with only the parts and the rows that the options name."""
     soup = BeautifulSoup(markup, "html.parser")
@@ -101,6 +112,8 @@ def _trimmed(command: Command, markup: str) -> str:
                 tag["class"] = "marked"
             elif option != "mark" and i not in picked:
                 tag.extract()
+    if "mark" in command.options:
+        _move_outlines(soup)
     for option, selector in ("title", "figcaption"), ("note", ".wt-note"):
         if option in command.options:
             for tag in soup.select(selector):
