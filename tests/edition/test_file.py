@@ -9,7 +9,7 @@ import pytest
 from tools import ROOT
 from tools.course import read_course
 from tools.edition.file import read_edition
-from tools.edition.notes import notes, prerequisites
+from tools.edition.notes import closing_pointers, notes, prerequisites
 from worked.errors import InputError
 
 COURSE = read_course()
@@ -132,8 +132,30 @@ def test_the_notes_name_what_is_missing_or_out_of_order_and_what_is_public(read)
         "tokens builds on real-models, which is left out.",
     ]
     assert 'tokens speaks of "the next lesson' in said[2]
-    assert "2 of the 3 sets are not in this site. They are still public" in said[3]
-    assert notes(read(GOOD.replace('["softmax"]', '"all"'))) == []
+    assert "2 of the 3 sets are not in this site. They are still public" in said[-1]
+    assert notes(read(GOOD.replace('["softmax"]', '"all"'))) == [
+        "attention ends by pointing to multi-head-attention, which your edition leaves out."
+    ]
+
+
+def test_the_notes_name_each_closing_pointer_that_the_order_makes_wrong(read):
+    def closings(*names):
+        said = notes(read(GOOD.replace('["softmax", "attention"]', str(list(names)))))
+        return [note for note in said if "ends by" in note]
+
+    assert closings(*(lesson.name for lesson in COURSE.lessons)) == []
+    assert closings("softmax", "multi-head-attention", "attention") == [
+        "softmax ends by pointing to attention, which your edition has later.",
+        "multi-head-attention ends by pointing to encoder-layer, which your edition leaves out.",
+        "attention ends by pointing to multi-head-attention, which your edition has earlier.",
+    ]
+
+
+def test_every_closing_pointer_is_found():
+    for lesson in COURSE.lessons:
+        said = "Then [lesson" in lesson.notebook.read_text(encoding="utf-8")
+        assert any(closing_pointers(lesson, COURSE).values()) == said, lesson.name
+    assert COURSE.lesson("long-contexts") in closing_pointers(COURSE.lesson("reasoning"), COURSE)
 
 
 @pytest.mark.parametrize(("name", "weeks"), [("four-weeks", 4), ("twelve-weeks", 12)])

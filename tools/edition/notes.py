@@ -1,6 +1,7 @@
-"""What the build tells an instructor: missing prerequisites, and what is still public."""
+"""What the build tells an instructor: where the order differs, and what is still public."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 import nbformat
@@ -10,6 +11,7 @@ from tools.edition.file import Edition
 from tools.links import LINK
 
 _BUILDS_ON = re.compile(r"It builds on (.+?)\.(?: |\*|$)", re.MULTILINE)
+_CLOSING = re.compile(r"^(?:.+\n)+(?=\n*## Sources)", re.MULTILINE)
 _NEIGHBOURS = {
     -1: re.compile(r"\bthe (last|previous) lesson\b", re.IGNORECASE),
     1: re.compile(r"\bthe next( two| three)? lessons?\b", re.IGNORECASE),
@@ -55,6 +57,32 @@ def _changed_neighbours(edition: Edition) -> Iterator[str]:
                 )
 
 
+def closing_pointers(lesson: Lesson, course: Course) -> dict[Lesson, bool]:
+    """The other lessons that its closing paragraph links to, and whether each follows "Then"."""
+    found = _CLOSING.search(_text_of(lesson))
+    closing = found[0] if found else ""
+    pointers: dict[Lesson, bool] = {}
+    for link in LINK.finditer(closing):
+        if (other := course.find(link["stem"])) and other != lesson:
+            is_next = closing[: link.start()].endswith("Then ")
+            pointers[other] = is_next or pointers.get(other, False)
+    return pointers
+
+
+def _changed_closings(edition: Edition) -> Iterator[str]:
+    for place, lesson in enumerate(edition.lessons):
+        changed = defaultdict(list)
+        for other, is_next in closing_pointers(lesson, edition.course).items():
+            if other not in edition.lessons:
+                changed["leaves out"].append(other.name)
+            elif other.number > lesson.number and other in edition.lessons[:place]:
+                changed["has earlier"].append(other.name)
+            elif is_next and other != _neighbour(edition.lessons, lesson, 1):
+                changed["has later"].append(other.name)
+        for how, names in changed.items():
+            yield f"{lesson.name} ends by pointing to {', '.join(names)}, which your edition {how}."
+
+
 def _still_public(edition: Edition) -> Iterator[str]:
     if not edition.withheld:
         return
@@ -72,5 +100,6 @@ def notes(edition: Edition) -> list[str]:
     return [
         *_missing_prerequisites(edition),
         *_changed_neighbours(edition),
+        *_changed_closings(edition),
         *_still_public(edition),
     ]
