@@ -140,6 +140,14 @@ def test_the_pdf_has_the_editions_title_and_no_withheld_solution(site, browser, 
     assert len(set(leaks.found_in([book], leaks.pieces_of(SHOWN)))) == len(leaks.pieces_of(SHOWN))
 
 
+def test_the_books_opening_has_the_whole_map_on_a_page_and_no_decks(site, browser, tmp_path):
+    copy = shutil.copytree(site, tmp_path / "site", ignore=shutil.ignore_patterns("page", "source"))
+    book = PdfReader(pdf.write(copy, browser, [pdf.Chapter("", pdf.WELCOME)], TERM.title))
+    opening, *rest = (" ".join(page.extract_text().split()) for page in book.pages[2:])
+    assert all(words in opening for words in ("A map of the course", "Week 1:", "Week 12:"))
+    assert not any("The slides" in page for page in rest)
+
+
 def test_the_welcome_page_has_no_faults(browser, address):
     with reader(browser, address) as faults:
         assert faults("book/index.html") == []

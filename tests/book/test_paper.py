@@ -12,6 +12,7 @@ from tools.site import pdf
 
 SOFTMAX = lesson_named("softmax").stem
 PAPER = 665  # A4 within its margins, in CSS pixels
+PAGE = 994  # its height
 SHOWN = "all => all.filter(e => e.checkVisibility()).length"
 
 
@@ -52,6 +53,31 @@ def test_a_printed_sliders_drawings_are_of_one_size_and_can_be_read(visitor, nam
         assert widths.pop() > 0.4 * PAPER
 
 
+def test_no_figure_is_taller_than_a_page(browser, address):
+    paper = {"width": PAPER, "height": PAGE}
+    with browser.new_page(base_url=address, viewport=paper, java_script_enabled=False) as page:
+        page.emulate_media(media="print")
+        for name in (one.name for one in pdf.chapters() if one.name.startswith("book/")):
+            page.goto(f"{name}.html")
+            figures = page.locator("article :is(svg, img, figure)")
+            heights = figures.evaluate_all("all => all.map(e => e.getBoundingClientRect().height)")
+            assert max(heights, default=0) < 0.9 * PAGE, name  # the rest is for a heading
+
+
+def test_the_list_of_decks_is_not_printed(visitor):
+    with visitor() as page:
+        page.goto("book/instructors.html")
+        links = page.locator("article a[href*='print-pdf']")
+        assert links.evaluate_all(SHOWN) > 0
+        page.emulate_media(media="print")
+        assert links.evaluate_all(SHOWN) == 0
+
+
+def test_a_missing_font_is_noticed(browser):
+    assert pdf.has_font_for("abc", browser)
+    assert not pdf.has_font_for("\U00050000\U00050001", browser)  # Unicode has not assigned these
+
+
 def test_the_book_has_every_lesson_with_its_exercises():
     names = {chapter.name for chapter in pdf.chapters()}
     assert {f"{top}/{path.stem}" for path in lessons() for top in ("book", "exercises")} < names
@@ -72,3 +98,12 @@ def test_the_contents_give_each_chapters_page_and_the_site_links_to_the_book(
         assert words[:2] == title.split()[:2]
     assert not any("\\frac" in page or "Show the code" in page for page in pages)
     assert f'href="../{pdf.FILE}"' in (copy / "book" / "index.html").read_text(encoding="utf-8")
+
+
+def test_a_book_with_plots_is_written_without_a_warning(site, browser, tmp_path, caplog):
+    unwanted = shutil.ignore_patterns("page", "source", "planted.html")
+    copy = shutil.copytree(site, tmp_path / "site", ignore=unwanted)
+    chosen = [pdf.Chapter("A part", f"book/{lesson_named('training').stem}")]
+    book = PdfReader(pdf.write(copy, browser, chosen, "A name"), strict=True)
+    assert (book.metadata.title, book.outline[0].title) == ("A name", "A part")
+    assert [record.message for record in caplog.records if "pypdf" in record.name] == []

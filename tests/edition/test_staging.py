@@ -11,6 +11,7 @@ from tools.edition.file import read_edition
 from tools.edition.left_out import Mender
 from tools.edition.staging import stage
 from tools.repository import configure
+from tools.site.course_map import MAP
 
 COURSE = read_course()
 SAMPLE = read_edition(ROOT / "tests" / "formats" / "editions" / "1.toml", COURSE)
@@ -26,6 +27,13 @@ def test_lessons_keep_their_numbers_in_another_order(tmp_path):
     assert {path for path in tmp_path.glob("book/[0-9]*")} == {
         one.notebook for one in course.lessons
     }
+
+
+def test_only_a_map_that_is_too_long_for_paper_says_so(tmp_path):
+    parts = [replace(SAMPLE.parts[0], lessons=[lesson]) for lesson in COURSE.lessons]
+    for edition, is_long in (SAMPLE, False), (replace(SAMPLE, parts=parts), True):
+        stage(edition, tmp_path)
+        assert ('class="long-map"' in (tmp_path / MAP).read_text(encoding="utf-8")) == is_long
 
 
 def test_work_that_lies_in_the_clone_is_not_published(tmp_path):

@@ -14,11 +14,12 @@ MAP = "book/_static/course-map.svg"
 WIDTH, LEFT, RIGHT, RAIL = 400, 26, 396, 8  # the dashed arrows run down the rail
 HEADING, ROW, GAP, COLUMN = 34, 25, 22, 180
 LINE, LETTERS = 18, 44  # of a caption, which is the instructor's own in an edition
+PRINTABLE = 1300  # a taller map could not be read on one page, so paper.css leaves it out
 ROAD, BRANCH = "#2b83c6", "#009e73"
 
 _FRAME = """\
 <!-- Written by `make contents`, from course.toml and tools/site/course_map.py. -->
-<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" role="group"
+<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" role="group"{long}
      fill="currentColor" font-family="Arial, sans-serif" font-size="14"
      style="display: block; width: 100%; max-width: 500px; margin: 1em auto"
      aria-label="The parts of the course, with a link to each lesson, in order.">
@@ -93,4 +94,5 @@ def course_map(course: Course) -> str:
         elif above:
             shapes.append(_arrow(f"M{(LEFT + RIGHT) // 2} {above.bottom}V{box.top - 1}", False))
         above = box
-    return _FRAME.format(width=WIDTH, height=box.bottom + 2, shapes="\n".join(shapes))
+    long = ' class="long-map"' if box.bottom > PRINTABLE else ""
+    return _FRAME.format(width=WIDTH, height=box.bottom + 2, long=long, shapes="\n".join(shapes))

@@ -28,6 +28,15 @@ ONLY_ON_SCREEN = "book/playground", "book/practice", "book/library"
 _LINK = '<span id="as-a-book"></span>'
 _NUMBERS = """@page { size: A4; @bottom-center { content: counter(page); font: 9pt sans-serif } }
 @page :first { @bottom-center { content: none } }"""
+_NO_CHINESE = (
+    "warning: no Chinese font was found, so Chinese will print as empty boxes. "
+    "Install Noto Sans CJK (on Debian or Ubuntu: sudo apt-get install fonts-noto-cjk)"
+)
+_DRAWN = """letters => [...letters].map(letter => {
+  const canvas = document.createElement("canvas");
+  canvas.getContext("2d").fillText(letter, 20, 20);
+  return canvas.toDataURL();
+})"""
 
 
 class Chapter(NamedTuple):
@@ -84,6 +93,12 @@ def _front(name_of_book: str, titles: dict[Chapter, str]) -> str:
     )
 
 
+def has_font_for(letters: str, browser: Browser) -> bool:
+    """Whether they are all drawn differently. Without a font, each is the same empty box."""
+    with browser.new_page() as page:
+        return len(set(page.evaluate(_DRAWN, letters))) == len(letters)
+
+
 def _printed(site: Path, browser: Browser, document: BeautifulSoup) -> PdfWriter:
     with served(site) as address, browser.new_page(color_scheme="light") as page:
         page.route(
@@ -98,7 +113,8 @@ def _printed(site: Path, browser: Browser, document: BeautifulSoup) -> PdfWriter
         }
         fill = "(all, at) => all.forEach(a => a.lastChild.textContent = at[a.hash])"
         page.locator(".contents a").evaluate_all(fill, numbers)
-        return PdfWriter(clone_from=io.BytesIO(page.pdf(prefer_css_page_size=True)))
+        # A clone would copy the colour profile for each image, and then warn of the extra objects.
+        return PdfWriter(io.BytesIO(page.pdf(prefer_css_page_size=True)), incremental=True)
 
 
 def write(
@@ -142,6 +158,8 @@ def main() -> None:
         sys.exit("error: Chromium was not found. Install it, or set CHROMIUM to its path")
     source = ROOT / STAGED if (ROOT / STAGED).is_dir() else ROOT  # each build empties _build
     with chromium(program) as browser:
+        if not has_font_for("术语词", browser):
+            print(_NO_CHINESE, file=sys.stderr)
         print(
             "The book is", write(site, browser, list(chapters(source)), read_course(source).title)
         )
