@@ -66,8 +66,9 @@ def test_a_frame_that_the_slider_lacks_cannot_be_printed():
         figures.tree("Tree", {(HOSTILE,): HOSTILE}),
         figures.blend("Blend", [1], [[1]], [HOSTILE], [HOSTILE]),
         figures.product("", [[1]], [[1]], names=[HOSTILE] * 3, labels=[[HOSTILE]] * 3, row=0),
+        figures.number_board(HOSTILE, [0] * 16, axes=(HOSTILE, HOSTILE)),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_text_stays_text(picture):
     page = parsed(picture)
@@ -230,6 +231,29 @@ def test_a_disc_adds_no_pencil_mark(side):
 def test_what_is_not_a_board_is_refused(digits):
     with pytest.raises(InputError):
         figures.board("", digits)
+
+
+@pytest.mark.parametrize("side", [4, 6, 9])
+def test_a_number_board_keeps_orange_for_what_is_below_zero(side):
+    values = np.arange(side**2) - 2
+    page = parsed(figures.number_board("", values, outline=[1, 5], fmt=".0f"))
+    cells = page.select("g[text-anchor] > g")
+    assert [int(cell.text) for cell in cells] == values.tolist()
+    assert [i for i, cell in enumerate(cells) if figures.ORANGE in str(cell)] == [0, 1]
+    assert [i for i, cell in enumerate(cells) if cell("rect")[1]["stroke-width"] != "0"] == [1, 5]
+    assert "-2, -1 outlined, 0" in page.svg["aria-label"]
+
+
+@pytest.mark.parametrize(("side", "boxes", "heavy"), [(9, True, 8), (6, True, 7), (9, False, 4)])
+def test_a_number_board_has_heavy_lines_round_its_boxes(side, boxes, heavy):
+    page = parsed(figures.number_board("", np.zeros(side**2), boxes=boxes))
+    assert len(page("polyline", stroke="currentColor")) == heavy
+
+
+@pytest.mark.parametrize("values", [[0] * 25, [[0] * 4] * 4, [np.nan] * 16, 0])
+def test_what_is_not_a_number_for_each_cell_is_refused(values):
+    with pytest.raises(InputError, match="values must be"):
+        figures.number_board("", values)
 
 
 def frames(notebook):

@@ -1,7 +1,7 @@
 """The course's pictures. Nothing that computes imports this package."""
 
 from worked.figures.backward import graph, matrices
-from worked.figures.boards import board
+from worked.figures.boards import board, number_board
 from worked.figures.charts import bars, chips, grid, table, visible
 from worked.figures.diagrams import flow, plane, strip, tree
 from worked.figures.dials import dials
@@ -38,6 +38,7 @@ __all__ = [
     "intervals",
     "links",
     "matrices",
+    "number_board",
     "paired",
     "plane",
     "planner",

@@ -1,4 +1,4 @@
-"""A Sudoku board. Every cell has the same shapes whatever it holds, so a slider stores little."""
+"""Sudoku boards. Every cell has the same shapes whatever it holds, so a slider stores little."""
 
 import math
 from collections.abc import Iterable
@@ -9,15 +9,21 @@ from worked.core.arrays import Array, check_ids
 from worked.errors import InputError
 from worked.figures import svg
 from worked.figures.palette import BLUE, GREY, ORANGE
-from worked.figures.picture import Picture
+from worked.figures.picture import Picture, number
 
 _MARGIN = 18
 _SIZES = {4: 44, 6: 42, 9: 39}  # of a cell, for each side of the board
 
 
-def _frame(box_height: int, box_width: int, size: int) -> list[str]:
+def _box_shape(side: int) -> tuple[int, int]:
+    """A box's height and width, in cells."""
+    height = math.isqrt(side)
+    return height, side // height
+
+
+def _frame(side: int, box_height: int, box_width: int, label_size: int = 11) -> list[str]:
     """The lines between the cells, heavier between boxes, and the numbers of rows and columns."""
-    side = box_height * box_width
+    size = _SIZES[side]
     end = _MARGIN + side * size
 
     def rule(start: svg.Point, stop: svg.Point, heavy: bool) -> str:
@@ -30,8 +36,8 @@ def _frame(box_height: int, box_width: int, size: int) -> list[str]:
         shapes.append(rule((at, _MARGIN), (at, end), heavy=i % box_width == 0))
         if i < side:
             middle = at + size / 2
-            shapes.append(svg.label((middle, 8), i + 1, size=11))
-            shapes.append(svg.label((7, middle), i + 1, size=11))
+            shapes.append(svg.label((middle, 8), i + 1, size=label_size))
+            shapes.append(svg.label((7, middle), i + 1, size=label_size))
     return shapes
 
 
@@ -84,8 +90,7 @@ def board(
         raise InputError(f"a board must be 16, 36 or 81 integers, but this is {found}")
     check_ids("digits", digits, side + 1)
 
-    box_height = math.isqrt(side)
-    box_width = side // box_height
+    box_height, box_width = _box_shape(side)
     size = _SIZES[side]
     outline = set(outline)
     given = digits if clues is None else np.asarray(clues)
@@ -105,9 +110,76 @@ def board(
         corner = f"{_MARGIN + size * column},{_MARGIN + size * row}"
         cells += f'<g transform="translate({corner})">{markup}</g>'
     shapes = [f'<g text-anchor="middle" font-size="11">{cells}</g>']
-    shapes += _frame(box_height, box_width, size)
+    shapes += _frame(side, box_height, box_width)
 
     rows = (" ".join(str(digit or "blank") for digit in row) for row in digits.reshape(side, side))
     alt = f"A Sudoku board, row by row: {'; '.join(rows)}" if digits.any() else title
     edge = _MARGIN + side * size + 2
+    return svg.canvas(title, alt, (edge, edge), shapes, note)
+
+
+def _number_cell(value: float, words: str, size: int, *, top: float, outlined: bool) -> str:
+    """A cell's shade and its number. The outline is in ink, since orange means below zero."""
+    value = round(value, 3)  # so that noise in its last bits changes no markup
+    colour = ORANGE if value < 0 else BLUE
+    opacity = round(170 * min(abs(value) / top, 1))
+    return (
+        f'<rect width="{size}" height="{size}" fill="{colour}{opacity:02x}"/>'
+        f'<rect x="3" y="3" width="{size - 6}" height="{size - 6}" rx="6" fill="none" '
+        f'stroke="{svg.INK}" stroke-width="{2 if outlined else 0}"/>'
+        f'<text x="{size / 2:g}" y="{size / 2 + 5:g}">{words}</text>'
+    )
+
+
+def number_board(
+    title: str,
+    values: Array,
+    *,
+    axes: tuple[str, str] = ("row", "column"),
+    boxes: bool = True,
+    outline: Iterable[int] = (),
+    top: float | None = None,
+    fmt: str = ".1f",
+    note: str = "",
+) -> Picture:
+    """A number in each cell of a board, (cells,), blue above zero and orange below, fully at `top`.
+
+    `axes` names what the rows and the columns are. If they are not a Sudoku's, pass `boxes=False`
+    to leave out the lines between its boxes. A cell has room for about four characters.
+    """
+    values = np.asarray(values, dtype=float)
+    side = math.isqrt(values.size)
+    if values.shape != (side**2,) or side not in _SIZES:
+        raise InputError(f"values must be 16, 36 or 81 numbers, but has the shape {values.shape}")
+    if not np.isfinite(values).all():
+        raise InputError(f"values must be finite, but has {values[~np.isfinite(values)][0]}")
+
+    size = _SIZES[side]
+    outline = set(outline)
+    scale = top or float(np.abs(values).max()) or 1
+    words = [number(value, fmt) for value in values]
+
+    cells = ""
+    for i, value in enumerate(values):
+        markup = _number_cell(value, words[i], size, top=scale, outlined=i in outline)
+        row, column = divmod(i, side)
+        corner = f"{_MARGIN + size * column},{_MARGIN + size * row}"
+        cells += f'<g transform="translate({corner})">{markup}</g>'
+    box_height, box_width = _box_shape(side) if boxes else (side, side)
+    frame = "".join(_frame(side, box_height, box_width, label_size=13))
+
+    row_axis, column_axis = axes
+    middle = 2 * _MARGIN + side * size / 2
+    row_name = svg.label((0, 0), row_axis)
+    shapes = [
+        svg.label((middle, 8), column_axis),
+        f'<g transform="translate(8,{middle:g}) rotate(-90)">{row_name}</g>',
+        f'<g transform="translate({_MARGIN},{_MARGIN})">',
+        f'<g text-anchor="middle" font-size="15">{cells}</g>{frame}</g>',
+    ]
+
+    spoken = [f"{word} outlined" if i in outline else word for i, word in enumerate(words)]
+    rows = (", ".join(spoken[start : start + side]) for start in range(0, side**2, side))
+    alt = f"A number for each {column_axis}, {row_axis} by {row_axis}: {'; '.join(rows)}"
+    edge = 2 * _MARGIN + side * size + 2
     return svg.canvas(title, alt, (edge, edge), shapes, note)
