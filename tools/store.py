@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import nbformat
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
+from nbformat import NotebookNode
 from nbval.plugin import coalesce_streams
 
 from tools import book_notebooks
@@ -18,12 +19,20 @@ from tools.checks.notebook_rules import is_compared
 CELL_SECONDS = 600  # room for a first download of GPT-2
 
 
+def run(notebook: NotebookNode) -> None:
+    """Run it in an empty folder, and put the outputs into its cells."""
+    client = NotebookClient(
+        notebook, record_timing=False, timeout=CELL_SECONDS, shutdown_kernel="immediate"
+    )
+    # nbclient would answer widgets as a browser does, and on a busy machine that can hang it.
+    client.comm_open_handlers.clear()
+    with TemporaryDirectory() as empty:
+        client.execute(cwd=empty)
+
+
 def store(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
-    with TemporaryDirectory() as empty:
-        NotebookClient(
-            notebook, record_timing=False, timeout=CELL_SECONDS, shutdown_kernel="immediate"
-        ).execute(cwd=empty)
+    run(notebook)
     notebook.metadata.pop("widgets", None)  # with this, the site would fetch scripts to show them
     for cell in notebook.cells:
         if cell.cell_type == "code":

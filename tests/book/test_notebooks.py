@@ -17,7 +17,7 @@ from tools.checks.notebook_rules import (
 )
 from tools.course import lesson_named
 from tools.repository import configured
-from tools.store import store
+from tools.store import run, store
 
 SOFTMAX = lesson_named("softmax").stem
 
@@ -98,3 +98,11 @@ def test_nbval_catches_a_changed_number_a_changed_frame_and_a_broken_widget(tmp_
     for cell in range(3):
         assert f"PASSED good.ipynb::Cell {cell}" in report
         assert f"FAILED bad.ipynb::Cell {cell}" in report
+
+
+def test_running_a_notebook_sends_its_widgets_nothing():
+    """nbclient would send them their outputs, which now and then hangs it."""
+    shown = "from ipywidgets import Output\nout = Output()\nwith out:\n    print(1)"
+    cells = [new_code_cell(shown), new_code_cell("print(out.outputs)")]
+    run(notebook := nbformat.v4.new_notebook(cells=cells))
+    assert notebook.cells[1].outputs[0].text == "()\n"

@@ -5,14 +5,12 @@ That code is text, so that the lesson runs without PyTorch. Here it runs after t
 
 import re
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import nbformat
-from nbclient import NotebookClient
 from nbformat import NotebookNode
 
 from tools.checks.notebook_rules import TIMING_TAG, WIDGET_TAG
-from tools.store import CELL_SECONDS
+from tools.store import run
 
 SECTION = "<!-- id: in-pytorch-and-transformers -->"
 
@@ -37,6 +35,4 @@ def run_snippets(path: Path) -> None:
     live = {WIDGET_TAG, TIMING_TAG}
     notebook.cells = [cell for cell in above if live.isdisjoint(cell.metadata.get("tags", []))]
     notebook.cells += blocks
-    client = NotebookClient(notebook, timeout=CELL_SECONDS, shutdown_kernel="immediate")
-    with TemporaryDirectory() as empty:
-        client.execute(cwd=empty)
+    run(notebook)
