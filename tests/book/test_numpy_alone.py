@@ -31,6 +31,7 @@ CALLS = {
     "figures.intervals": "'', {'a': [1, 2, 4]}, 'loss'",
     "figures.links": "'', {'row': ['a', 'b']}, {((0, 0), (0, 1)): 'reads'}",
     "figures.matrices": "'', [('X', 'n', 'd'), '='], {'n': 20, 'd': 30}",
+    "figures.number_board": "'', np.arange(16) - 3, outline=[2]",
     "figures.paired": "'', {'a': [1, 2], 'b': [2, 4]}, 'loss'",
     "figures.plane": "'', {'a': (1, 0)}, {}, 1",
     "figures.product": "'', [[1]], [[2]], names='ABC', labels='abc', row=0",
